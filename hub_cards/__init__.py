@@ -1,0 +1,1 @@
+"""The model card template. It is installed as polygon_hf.hub_cards."""

@@ -1,0 +1,3 @@
+from polygon_hf.cli import main
+
+raise SystemExit(main())

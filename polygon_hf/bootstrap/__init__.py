@@ -1,0 +1,1 @@
+"""What is learnt before training: embeddings, lexicons and word-by-word translation."""

@@ -1,0 +1,61 @@
+"""The `polygon` command. A verb's module imports nothing heavy until it runs."""
+
+import logging
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+
+from polygon_hf import __version__
+from polygon_hf.errors import PolygonError, suggest
+
+VERBS = {
+    "train": "Train one model for every direction, from monolingual text.",
+    "translate": "Translate a file or standard input, line for line.",
+    "evaluate": "Score every direction with BLEU and chrF.",
+    "demo": "Train and score a model on synthetic text. Needs no files or network.",
+    "lexicon": "Write the word lexicons that monolingual text gives.",
+    "report": "Write one HTML page about one or more runs.",
+    "push": "Upload a model and its card to the Hugging Face Hub.",
+    "export": "Convert a model for CTranslate2.",
+    "tables": "Run the paper's tables on your own text.",
+}
+
+
+class _AboveTheBar(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        from tqdm import tqdm
+
+        tqdm.write(record.getMessage(), file=sys.stderr)
+
+
+def _quieten_libraries() -> None:
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    if not sys.warnoptions:
+        warnings.simplefilter("ignore")
+    logger = logging.getLogger("polygon_hf")
+    logger.handlers, logger.propagate = [_AboveTheBar()], False
+    logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    verb, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if verb in ("-h", "--help", "--version"):
+        listed = "\n".join(f"  {name:<10} {text}" for name, text in VERBS.items())
+        print(__version__ if verb == "--version" else f"usage: polygon VERB [--help]\n\n{listed}")
+        return 0
+    _quieten_libraries()
+    try:
+        if verb not in VERBS:
+            raise PolygonError(f"Unknown verb {verb}.{suggest(verb, VERBS)} See polygon --help.")
+        import_module(f"{__name__}.{verb}").main(rest)
+    except BrokenPipeError:  # as in `polygon translate | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (PolygonError, OSError) as error:
+        print("polygon: error:", *str(error).split(), file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return 0

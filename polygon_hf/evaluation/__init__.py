@@ -1,0 +1,1 @@
+"""Scores with and without references, and the report."""

@@ -1,0 +1,69 @@
+"""The report's charts, as SVG."""
+
+import io
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+
+import numpy as np
+from matplotlib import colormaps, rc_context
+from matplotlib.figure import Figure
+
+from polygon_hf.record import DirectionScores, Record, direction
+
+COLOURS = colormaps["YlGnBu"]
+LABELLED = 6  # most languages whose polygon has room for numbers
+
+
+def _svg(figure: Figure) -> bytes:
+    buffer = io.BytesIO()
+    with rc_context({"svg.hashsalt": "polygon", "svg.fonttype": "none"}):
+        figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
+    return buffer.getvalue()
+
+
+def shade(value: float, top: float) -> tuple[float, float, float, float]:
+    return COLOURS(0.15 + 0.75 * value / max(top, 1e-9))
+
+
+def polygon(languages: Sequence[str], scores: DirectionScores, top: float) -> bytes:
+    """Each half of an edge shows the BLEU of the direction that ends there."""
+    figure = Figure((4, 4 if len(languages) > 2 else 1.4))
+    axes = figure.add_axes((0, 0, 1, 1))
+    turn = np.pi if len(languages) == 2 else np.pi / 2 + np.pi / 4 * (len(languages) == 4)
+    angles = turn - 2 * np.pi * np.arange(len(languages)) / len(languages)
+    corners = dict(zip(languages, np.stack([np.cos(angles), np.sin(angles)], 1), strict=True))
+    for pair in combinations(languages, 2):
+        for a, b in (pair, pair[::-1]):
+            bleu = scores.get(direction(a, b), {}).get("bleu")
+            start, span = corners[a], corners[b] - corners[a]
+            colour = "#ccc" if bleu is None else shade(bleu, top)
+            arrow = {"arrowstyle": "-|>", "color": colour, "lw": 3, "shrinkA": 0, "shrinkB": 19}
+            axes.annotate("", tuple(start + span), tuple(start + span / 2), arrowprops=arrow)
+            if bleu is not None and len(languages) <= LABELLED:
+                box = {"fc": "white", "ec": "none", "pad": 1.5}
+                axes.text(*(start + 0.68 * span), f"{bleu:.1f}", ha="center", va="center", size=10, bbox=box, zorder=5)
+    for code, (x, y) in corners.items():
+        axes.scatter(x, y, 1100, "#1d3557", zorder=4)
+        axes.text(x, y, code, color="white", ha="center", va="center", weight="bold", zorder=6, parse_math=False)
+    low, high = np.min(list(corners.values()), 0) - 0.2, np.max(list(corners.values()), 0) + 0.2
+    axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
+    axes.set_axis_off()
+    return _svg(figure)
+
+
+def curve(records: Sequence[Record], key: str, colours: Mapping[int, str]) -> bytes | None:
+    """One line for each run that logged `key`."""
+    figure = Figure((3.7, 2.4))
+    axes = figure.add_axes((0.15, 0.19, 0.81, 0.77))
+    for i, record in enumerate(records):
+        if points := [(entry["minutes"], entry[key]) for entry in record.history if key in entry]:
+            axes.plot(*zip(*points, strict=True), color=colours[i], marker="." if len(points) < 20 else "")
+    if not axes.lines:
+        return None
+    axes.set_xlabel("minutes")
+    axes.set_xlim(left=0)
+    if key.endswith("_rate"):
+        axes.set_ylim(0, max(0.1, axes.get_ylim()[1]))
+    axes.grid(alpha=0.25)
+    axes.spines[["top", "right"]].set_visible(False)
+    return _svg(figure)

@@ -1,0 +1,56 @@
+"""One self-contained HTML page about one or more runs."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+from importlib.resources import files
+from pathlib import Path
+
+from jinja2 import Environment, StrictUndefined
+from matplotlib.colors import to_hex
+
+from polygon_hf.errors import PolygonError
+from polygon_hf.evaluation import charts
+from polygon_hf.evaluation.metrics import signatures
+from polygon_hf.record import Record, mean_score
+from polygon_hf.storage import write_text
+
+CURVES = {
+    "loss": "Total loss",
+    "warm_start": "Warm-start loss",
+    "back_translation": "Back-translation loss",
+    "denoising": "Denoising loss",
+    "trilingual": "Trilingual loss",
+    "gap": "Trilingual gap, in nats",
+    "parallel": "Loss on parallel text",
+    "word_list": "Loss on the word list",
+    "adversarial": "Adversarial loss",
+    "eval_round_trip": "Round-trip BLEU (no references; not a test score)",
+    "eval_dev_bleu": "BLEU on --dev (picked the checkpoint; not a test score)",
+    "eval_copy_rate": "Share of outputs that copy the source",
+    "eval_wrong_language_rate": "Share of outputs in the wrong language",
+}
+
+
+def write_report(runs: Sequence[Path], output: Path) -> None:
+    if output.is_dir() or (output.exists() and output.suffix.lower() not in (".html", ".htm")):
+        raise PolygonError(f"--output {output} exists and is not an HTML page.")
+    records = [Record.load(run) for run in runs]
+    names = [run.resolve().name for run in runs]
+    if len(set(names)) < len(names):
+        names = ["/".join(run.resolve().parts[-2:]) for run in runs]
+    top = max((scores["bleu"] for record in records for scores in record.test.values()), default=1)
+    colours = {i: to_hex(f"C{i}") for i in range(len(runs))}
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment.filters |= {
+        "picture": lambda svg: "data:image/svg+xml;base64," + b64encode(svg).decode(),
+        "shade": lambda bleu: to_hex(charts.shade(bleu * 0.55, top)),
+        "mean": mean_score,
+        "signatures": signatures,
+    }
+    template = environment.from_string(files(__package__).joinpath("report.html").read_text("utf-8"))
+    shown = [
+        {"name": name, "colour": colours[i], "polygon": charts.polygon(record.languages, record.test, top), **vars(record)}
+        for i, (name, record) in enumerate(zip(names, records, strict=True))
+    ]
+    curves = {title: svg for key, title in CURVES.items() if (svg := charts.curve(records, key, colours))}
+    write_text(output, template.render(runs=shown, curves=curves))

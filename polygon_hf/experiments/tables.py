@@ -1,0 +1,123 @@
+"""The runs behind the paper's four tables, and their results as Markdown."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import combinations
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from polygon_hf.errors import PolygonError
+from polygon_hf.evaluation.metrics import paired_bootstrap, signatures
+from polygon_hf.record import Record, outputs_path
+from polygon_hf.storage import write_text
+from polygon_hf.text.reading import read_lines
+from polygon_hf.text.sources import parse_assignments, read_aligned
+from polygon_hf.training.arguments import PolygonTrainingArguments
+from polygon_hf.training.presets import PRESETS
+from polygon_hf.training.trainer import run_training
+
+logger = logging.getLogger(__name__)
+
+SIGNIFICANT = 0.05
+MULTILINGUAL = ("polygon-paper", "polygon")
+
+
+@dataclass(frozen=True)
+class System:
+    """One run. Equal systems in different tables share a folder."""
+
+    languages: tuple[str, ...]
+    preset: str
+    share: float = 1.0  # of the time or steps
+    samples: int | None = None
+
+    @property
+    def name(self) -> str:
+        extras = [f"share{self.share:g}"] * (self.share != 1) + [f"k{self.samples}"] * bool(self.samples)
+        return "_".join([self.preset, *self.languages, *extras])
+
+
+Table = tuple[str, dict[str, list[System]]]  # a title, and the runs of each row. The first row is the baseline.
+
+
+@dataclass
+class Tables:
+    settings: dict[str, Any]  # of `polygon train`; they override every preset alike
+    languages: tuple[str, ...] = field(init=False)
+
+    def __post_init__(self) -> None:
+        args = PolygonTrainingArguments(**self.settings)
+        self.languages = tuple(dict(parse_assignments(args.mono, "mono")))
+        self.references = read_aligned(args.test, "test", args.encoding, self.languages)
+        if set(self.references) != set(self.languages):
+            raise PolygonError("--test needs a file for every language of --mono.")
+        if args.parallel or args.word_list or args.init_from or args.push_to_hub:
+            raise PolygonError("The tables are unsupervised and local: no --parallel, --word_list, --init_from or --push_to_hub.")
+        self.args, self.preset, self.folder = args, args.preset or "polygon", Path(str(args.output_dir))
+
+    def design(self, number: int) -> Table:
+        three, preset = self.languages[:3], self.preset
+        if number > 1 and len(three) < 3:
+            raise PolygonError(f"Table {number} needs three or more languages. With two, pass --tables 1.")
+
+        def pairs(languages: Sequence[str], preset: str, share: float = 1.0) -> list[System]:
+            return [System(pair, preset, share) for pair in combinations(languages, 2)]
+
+        if number == 1:
+            names = sorted(PRESETS, key=lambda name: (name != "lample2018b", name in MULTILINGUAL, name == "polygon"))
+            return "Systems", {name: [System(three, name)] if name in MULTILINGUAL else pairs(three, name) for name in names}
+        if number == 2:
+            added = {", ".join(self.languages[:n]): [System(self.languages[:n], preset)] for n in range(3, len(self.languages) + 1)}
+            return "Languages added one at a time", {"bilingual": pairs(three, preset, 0.5)} | added
+        if number == 3:
+            rows = {"bilingual": pairs(self.languages, preset, 0.5), "one model": [System(self.languages, preset)]}
+            return "All directions against bilingual models", rows
+        default = self.args.num_samples
+        return "Importance samples", {f"K = {k}": [System(three, preset, samples=None if k == default else k)] for k in range(1, 6)}
+
+    def run(self, numbers: Sequence[int]) -> str:
+        """Train whatever is not finished, writing tables.md again as each table is done."""
+        sections = []
+        for number, (title, rows) in [(number, self.design(number)) for number in numbers]:
+            records = {system: self._train(system) for systems in rows.values() for system in systems}
+            sections.append(f"## Table {number}: {title}\n\n{self._format(rows, records)}")
+            if self.args.process_index == 0:
+                write_text(self.folder / "tables.md", "\n".join(sections))
+        return "\n".join(sections)
+
+    def _train(self, system: System) -> Record:
+        settings = self.settings | {"preset": system.preset, "output_dir": str(self.folder / system.name)}
+        for option in ("mono", "test", "dev", "embeddings"):
+            settings[option] = [item for item in getattr(self.args, option) if item.partition("=")[0] in system.languages]
+        if self.args.max_minutes:
+            settings["max_minutes"] = self.args.max_minutes * system.share
+        if self.args.max_steps > 0:
+            settings["max_steps"] = max(1, round(self.args.max_steps * system.share))
+        if system.samples:
+            settings["num_samples"] = system.samples
+        logger.info("== %s", system.name)
+        return run_training(PolygonTrainingArguments(**settings))
+
+    def _format(self, rows: Mapping[str, list[System]], records: Mapping[System, Record]) -> str:
+        owners = {label: {d: system for system in systems for d in records[system].test} for label, systems in rows.items()}
+        first, *_ = owners.values()
+
+        def outputs(system: System, name: str) -> list[str]:
+            return list(read_lines(outputs_path(self.folder / system.name, name)))
+
+        lines = [["", *(name.replace(">", "→") for name in first), "mean", "minutes"], ["---"] * (len(first) + 3)]
+        for label, own in owners.items():
+            scores, cells = [records[own[name]].test[name]["bleu"] for name in first], []
+            for name, bleu in zip(first, scores, strict=True):
+                target, same = name.partition(">")[2], own is first
+                p = 1.0 if same else paired_bootstrap(outputs(first[name], name), outputs(own[name], name), self.references[target], target, self.args.lowercase)
+                cells.append(f"{bleu:.1f}" + "\\*" * (p < SIGNIFICANT))
+            minutes = sum(records[system].training["minutes"] for system in rows[label])
+            lines.append([label, *cells, f"{fmean(scores):.2f}", f"{minutes:.1f}"])
+        record = next(iter(records.values()))
+        return "".join(f"| {' | '.join(line)} |\n" for line in lines) + (
+            f"\n\\* differs from the first row (paired bootstrap, p < {SIGNIFICANT}). Minutes are wall time, summed over "
+            f"a row's runs, on {record.training['hardware']}. `{signatures(record.test)[0]}`\n"
+        )

@@ -1,0 +1,77 @@
+"""The model card, from the template and a run's record."""
+
+import re
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import yaml
+from jinja2 import Environment, StrictUndefined
+
+from polygon_hf.evaluation.metrics import signatures
+from polygon_hf.record import Record
+from polygon_hf.storage import write_text
+
+CARD = "README.md"
+STAND_IN = "path/to/this/model"
+RECIPE = (
+    "preset d_model encoder_layers decoder_layers ffn_dim vocab_size dropout per_device_train_batch_size learning_rate "
+    "muon warm_start denoising_weight trilingual_weight trilingual_form num_samples max_minutes seed"
+).split()
+
+
+def _text(value: object) -> str:
+    """Keep a value from being read as Markdown or HTML."""
+    return re.sub(r"([\\`*_\[\]<>|#&~])", r"\\\1", " ".join(str(value).split()))
+
+
+def _metadata(record: Record, name: str) -> dict[str, Any]:
+    bases = [re.split("[-_]", code)[0] for code in record.languages]
+    metadata: dict[str, Any] = {
+        "language": list(dict.fromkeys(bases)),
+        "library_name": "transformers",
+        "pipeline_tag": "translation",
+        "tags": ["marian", "polygon-net", *([] if record.supervision else ["unsupervised-translation"])],
+    }
+    if bases != record.languages:
+        metadata["language_bcp47"] = [code.replace("_", "-") for code in record.languages]
+    results = [
+        {
+            "task": {"type": "translation", "name": f"Translation {direction.replace('>', ' to ')}"},
+            "dataset": {
+                "name": record.test_name,
+                "type": re.sub(r"[^\w-]+", "-", record.test_name, flags=re.ASCII).strip("-").lower() or "custom",
+                "config": direction.replace(">", "-"),
+                "split": "test",
+            },
+            "metrics": [
+                {"type": metric, "name": label, "value": scores[metric], "args": {"signature": scores[f"{metric}_signature"]}}
+                for metric, label in (("bleu", "BLEU"), ("chrf", "chrF"))
+            ],
+        }
+        for direction, scores in record.test.items()
+    ]
+    if results:
+        metadata |= {"metrics": ["bleu", "chrf"], "model-index": [{"name": name, "results": results}]}
+    return metadata
+
+
+def render_card(record: Record, repo_id: str | None = None) -> str:
+    environment = Environment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True)
+    environment.filters["text"] = _text
+    template = environment.from_string(files("polygon_hf.hub_cards").joinpath("template.md").read_text("utf-8"))
+    name = repo_id.split("/")[-1] if repo_id else "polygon-" + "-".join(record.languages)
+    settings = record.settings | record.chosen
+    unused = ("trilingual", "num_samples") if len(record.languages) < 3 else ()
+    return template.render(
+        metadata=yaml.safe_dump(_metadata(record, name), sort_keys=False, allow_unicode=True),
+        name=name,
+        model=repo_id or STAND_IN,
+        run=record,
+        signatures=signatures(record.test),
+        recipe={key: settings[key] for key in RECIPE if settings.get(key) is not None and not key.startswith(unused)},
+    )
+
+
+def write_card(folder: Path, record: Record) -> None:
+    write_text(folder / CARD, render_card(record))

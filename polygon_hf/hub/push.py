@@ -1,0 +1,47 @@
+"""Uploads a model and its card, and nothing else."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from huggingface_hub import CommitOperationAdd, HfApi, get_token
+
+from polygon_hf.errors import PolygonError
+from polygon_hf.hub.card import CARD, render_card
+from polygon_hf.inference.files import MODEL_FILES
+from polygon_hf.record import Record
+
+
+@contextmanager
+def _explained(what: str) -> Iterator[None]:
+    try:
+        yield
+    except PolygonError:
+        raise
+    except Exception as error:  # the client raises the errors of whichever HTTP library it uses
+        raise PolygonError(f"{what}: {error}") from None
+
+
+class Repository:
+    """A model repository that we may write to. Making one checks the login and creates it."""
+
+    def __init__(self, repo_id: str, private: bool = True, token: str | None = None, revision: str | None = None):
+        if not (token or get_token()):
+            raise PolygonError("You are not logged in to the Hub. Run `hf auth login`, or set HF_TOKEN.")
+        self.api, self.revision = HfApi(token=token), revision
+        with _explained(f"Cannot open {repo_id} on the Hub"):
+            self.id = self.api.create_repo(repo_id, private=private, exist_ok=True).repo_id
+            if private and not self.api.model_info(self.id).private:
+                raise PolygonError(
+                    f"{self.id} exists and is public. To publish there, pass --public to `polygon push` "
+                    "or --hub_private_repo false to `polygon train`."
+                )
+            if revision:
+                self.api.create_branch(self.id, branch=revision, exist_ok=True)
+
+    def push(self, folder: Path, record: Record, message: str) -> str:
+        """One commit with the model's files and a card. Returns its address."""
+        with _explained(f"The model is safe in {folder}, but the push to {self.id} failed"):
+            files = [CommitOperationAdd(name, folder / name) for name in MODEL_FILES]
+            files.append(CommitOperationAdd(CARD, render_card(record, self.id).encode()))
+            return self.api.create_commit(self.id, files, commit_message=message, revision=self.revision).commit_url

@@ -1,0 +1,1 @@
+"""Translation of documents, from Python and through the pipeline."""

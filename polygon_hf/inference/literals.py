@@ -1,0 +1,71 @@
+"""Numbers, addresses, markup and unseen characters pass through the model as placeholders."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import regex
+
+from polygon_hf.text.words import BLANK, PLACEHOLDERS, UNSPACED
+
+_MARK = regex.compile(rf"( ?)([{PLACEHOLDERS}{BLANK}])( ?)")
+_OPENING = regex.compile(r"[\p{Ps}\p{Pi}¿¡\"'’]")
+
+
+class Literal(NamedTuple):
+    text: str
+    before: str  # the source's character on each side, if any
+    after: str
+    place: float  # how far through the sentence it stood
+
+
+class Literals:
+    def __init__(self, alphabet: Iterable[str]) -> None:
+        known = "".join(regex.escape(c) for c in sorted(set(alphabet) - {*PLACEHOLDERS, BLANK}))
+        unseen = rf"[[^{known} ]--[\p{{L}}\p{{P}}]]"
+        word = rf"[[\p{{L}}\p{{M}}\p{{N}}_]--[{UNSPACED}]]"
+        one = (
+            r"(?:(?:\b[a-z]{2,10}://|\bwww\.)\S*[^\s.,;:!?)\]\"'»”]"
+            r"|(?<![\w.+-])[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+"
+            r"|</?[A-Za-z][^<>]{0,200}>|>>[\w-]{1,20}<<|\{\{?\w{0,40}\}\}?"
+            rf"|(?<!{word})(?:[$€£¥#@+]|(?<!\S)-)?{word}{{0,20}}\p{{N}}{word}*(?:[.,:/-]\p{{N}}{word}*)*%?"
+            rf"|(?<!{word}){word}{{0,40}}(?:(?=\p{{L}})[^{known}]{word}*)+"  # a word with an unseen letter
+            rf"|{unseen}+|(?![‘’“”„«»–—…])[^{known} ])"
+        )
+        self._suspect = regex.compile(rf"[^{known} ]|[\p{{N}}<@{{]|://|www\.")
+        self._pattern = regex.compile(rf"{one}(?: ?{one})*", regex.V1)
+
+    def hide(self, sentence: str) -> tuple[str, list[Literal]]:
+        """The sentence with placeholders, and what they stand for. There may be more of these than placeholders."""
+        literals: list[Literal] = []
+        if not self._suspect.search(sentence):
+            return sentence, literals
+
+        def replace(match: regex.Match[str]) -> str:
+            start, end = match.span()
+            literals.append(Literal(match[0], sentence[max(start - 1, 0) : start], sentence[end : end + 1], start / len(sentence)))
+            mark = PLACEHOLDERS[(len(literals) - 1) % len(PLACEHOLDERS)]
+            return f" {mark} " if literals[-1].after.isalnum() else f" {mark}"
+
+        return " ".join(self._pattern.sub(replace, sentence).split()), literals
+
+
+def restore(translation: str, literals: list[Literal]) -> str:
+    """Put each literal back exactly once. One that the model lost goes about where it stood in the source."""
+    waiting = dict(zip(PLACEHOLDERS, literals, strict=False))
+    for mark, literal in waiting.items():
+        if mark not in translation:
+            body = translation.rstrip(".!?。 ")
+            gaps = [0, *(gap.start() for gap in regex.finditer(" ", body)), len(body)]
+            at = min(gaps, key=lambda gap: abs(gap - literal.place * len(body)))
+            translation = f"{translation[:at]} {mark}{'' if at else ' '}{translation[at:]}"
+
+    def replace(match: regex.Match[str]) -> str:
+        if (literal := waiting.pop(match[2], None)) is None:
+            return match[3]
+        previous = translation[max(match.start() - 1, 0) : match.start()]
+        markup = literal.text[0] == "<" or literal.text[-1] == ">"
+        opened = literal.before.strip() and _OPENING.match(previous)
+        tight_before = opened or (markup and literal.before.strip()) or regex.match(f"[{UNSPACED}]", previous)
+        return ("" if tight_before else match[1]) + literal.text + ("" if markup and literal.after.isalnum() else match[3])
+
+    return _MARK.sub(replace, translation).strip()

@@ -1,0 +1,1 @@
+"""The Marian model and the fast code that runs its weights."""

@@ -1,0 +1,112 @@
+"""Builds the stock Marian model."""
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+from transformers import GenerationConfig, MarianConfig, MarianMTModel
+
+from polygon_hf.model.weights import NEVER, Weights
+from polygon_hf.settings import ModelOptions
+from polygon_hf.storage import FORMAT, FORMAT_KEY
+from polygon_hf.text.tokenizer import EOS_ID, Codec
+
+HEAD_WIDTH = 64
+BEAMS = 4
+
+
+def build_model(options: ModelOptions, codec: Codec) -> MarianMTModel:
+    assert options.d_model
+    pad = len(codec) - 1
+    heads = max(2, options.d_model // HEAD_WIDTH)
+    tokens = {"pad_token_id": pad, "decoder_start_token_id": pad, "eos_token_id": EOS_ID, "forced_eos_token_id": EOS_ID}
+    config = {
+        "vocab_size": len(codec),
+        "d_model": options.d_model,
+        "encoder_layers": options.encoder_layers,
+        "decoder_layers": options.decoder_layers,
+        "encoder_ffn_dim": options.ffn_dim,
+        "decoder_ffn_dim": options.ffn_dim,
+        "encoder_attention_heads": heads,
+        "decoder_attention_heads": heads,
+        "dropout": options.dropout,
+        "activation_function": "relu",
+        "scale_embedding": True,
+        "max_position_embeddings": 2 * options.max_length,
+        "share_encoder_decoder_embeddings": not options.freeze_encoder_embeddings,
+        "init_std": 0.5 * options.d_model**-0.5,
+        FORMAT_KEY: FORMAT,
+        "languages": list(codec.languages),
+        "longest_sentence": options.max_length,
+    }
+    model = MarianMTModel(MarianConfig.from_dict(config | tokens))
+    model.generation_config = GenerationConfig(
+        **tokens, num_beams=BEAMS, max_length=2 * options.max_length, begin_suppress_tokens=[EOS_ID]
+    )
+    set_embeddings(model, torch.randn(len(codec), options.d_model))
+    model.get_encoder().embed_tokens.requires_grad_(not options.freeze_encoder_embeddings)
+    for stack in (model.get_encoder(), model.get_decoder()):
+        stack.embed_positions.requires_grad_(False)
+    model.final_logits_bias[0, pad] = NEVER
+    _start_by_copying(model)
+    return model
+
+
+@torch.no_grad()
+def set_embeddings(model: MarianMTModel, vectors: Tensor) -> None:
+    """Start from vectors [vocabulary, any width], turned at random into the model's. Zero rows stay random."""
+    width = model.config.d_model
+    turned = F.normalize(vectors @ torch.nn.init.orthogonal_(torch.empty(vectors.shape[1], width)))
+    rows = 0.7 * F.normalize(turned + 0.3 * F.normalize(torch.randn_like(turned)))
+    rows[-1] = 0  # <pad>
+    for table in embedding_tables(model):
+        table.copy_(rows)
+
+
+def embedding_tables(model: MarianMTModel) -> list[Tensor]:
+    """One if the encoder and decoder share it, else two."""
+    return list(dict.fromkeys(stack.embed_tokens.weight for stack in (model.get_encoder(), model.get_decoder())))
+
+
+@torch.no_grad()
+def _start_by_copying(model: MarianMTModel) -> None:
+    """Make cross-attention pass the source's embeddings on unchanged.
+
+    Through the tied output layer, the model then favours the source's words, and whatever lies near them,
+    from its first step. Learning that from a random start takes a good part of a short run.
+    """
+    for layer in model.get_decoder().layers:
+        turn = torch.nn.init.orthogonal_(layer.encoder_attn.v_proj.weight)
+        layer.encoder_attn.out_proj.weight.copy_(turn.T)
+
+
+@torch.no_grad()
+def set_output_bias(model: MarianMTModel, counts: np.ndarray) -> None:
+    """Start from the tokens' frequencies. Marian stores this bias and never trains it."""
+    logs = torch.from_numpy(counts[:-1] + 1.0).log()
+    model.final_logits_bias[0, :-1] = logs - logs.median()
+
+
+@torch.no_grad()
+def inherit(model: MarianMTModel, codec: Codec, state: dict[str, Tensor], base: Codec) -> None:
+    """Take over an earlier model's weights. A new token starts as the mean of the old tokens that spell it."""
+    old = [base.vocab.get(token, -1) for token in codec.tokens]
+    known = torch.tensor(old) >= 0
+    spelling = {
+        i: list(base.languages.values()) if i in codec.languages.values() else [t.id for t in base.backend.model.tokenize(token)]
+        for token, i in codec.vocab.items()
+        if token not in base.vocab
+    }
+    for name, tensor in model.state_dict().items():
+        if name == "final_logits_bias":
+            tensor[0, known] = state[name][0, old][known]
+        elif name.endswith(("shared.weight", "embed_tokens.weight")) and name in state:
+            tensor[known] = state[name][old][known]
+            for i, parts in spelling.items():
+                tensor[i] = 0.5 * (tensor[i] + state[name][parts].mean(0))
+        elif name in state:
+            tensor.copy_(state[name])
+
+
+def view_weights(model: MarianMTModel, dtype: torch.dtype) -> Weights:
+    return Weights(model.state_dict(keep_vars=True), vars(model.config), dtype)

@@ -1,0 +1,125 @@
+"""Greedy search, sampling and beam search. No step reads a value back from the device."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from polygon_hf.model.decoder import Decoder
+from polygon_hf.model.output import Output, top
+from polygon_hf.model.packing import MASKED
+from polygon_hf.model.weights import NEVER
+
+EOS = 0
+
+
+@dataclass(frozen=True)
+class Strategy:
+    beams: int = 1  # hypotheses for each sentence: the beam's width, or independent samples
+    temperature: float = 0.0  # 0 searches; above 0 samples
+    length_penalty: float = 1.0
+    scores: bool = True  # greedy search is quicker without
+
+
+class Search:
+    """State of a batch. `tokens` [sentences, beams, steps] and `scores` [sentences, beams] hold the result.
+
+    A hypothesis ends with </s>, which is forced, at no cost, as token number `limits`.
+    """
+
+    per_sentence: tuple[str, ...] = ("limits", "bias", "last", "tokens", "scores", "done")
+
+    def __init__(self, decoder: Decoder, output: Output, strategy: Strategy, limits: Tensor, bias: Tensor | None):
+        self.decoder, self.output, self.strategy = decoder, output, strategy
+        self.limits, self.bias = limits[:, None], bias
+        shape = (len(limits), strategy.beams)
+        self.last = limits.new_full(shape, decoder.weights.pad)
+        self.tokens = limits.new_full((*shape, decoder.ancestry.shape[2] // strategy.beams), EOS)
+        self.scores = torch.zeros(shape, device=limits.device)
+        self.done = torch.zeros(shape, dtype=torch.bool, device=limits.device)
+
+    def logits(self) -> Tensor:
+        logits = self.output.logits(self.decoder.step(self.last))
+        if self.bias is not None:
+            logits.view(len(self.bias), self.strategy.beams, -1).add_(self.bias[:, None])
+        return logits
+
+    def step(self, first: bool) -> None:
+        raise NotImplementedError
+
+    def keep(self, sentences: Tensor) -> None:
+        self.decoder.keep(sentences)
+        for name in self.per_sentence:
+            if (value := getattr(self, name)) is not None:
+                setattr(self, name, value.index_select(0, sentences))
+
+
+class TokenByToken(Search):
+    """Greedy search and sampling. The score is the log-probability under the distribution that was used."""
+
+    def step(self, first: bool) -> None:
+        position = self.decoder.position.clone()
+        logits = self.logits()
+        column, log_prob = self._sample(logits) if self.strategy.temperature else self._best(logits, first)
+        ended = self.done | (self.decoder.position >= self.limits)
+        self.last.copy_(self.output.tokens[column].view_as(ended).masked_fill_(ended, EOS))
+        self.scores += log_prob.view_as(ended).masked_fill(ended, 0)
+        self.tokens.index_copy_(2, position, self.last[:, :, None])
+        torch.eq(self.last, EOS, out=self.done)
+
+    def _best(self, logits: Tensor, first: bool) -> tuple[Tensor, Tensor]:
+        values = logits.log_softmax(1, torch.float32) if self.strategy.scores else logits.float()
+        if first:
+            values[:, EOS] = MASKED
+        value, column = top(values, 1)
+        return column, value
+
+    def _sample(self, logits: Tensor) -> tuple[Tensor, Tensor]:
+        probabilities = (logits.float() / self.strategy.temperature).softmax(1)
+        cumulative = probabilities.cumsum(1)
+        # The first column that reaches a point in (0, total] has a probability above zero.
+        column = torch.searchsorted(cumulative, (1 - torch.rand_like(cumulative[:, :1])) * cumulative[:, -1:])
+        return column, probabilities.gather(1, column).log()
+
+
+class Beam(Search):
+    """Beam search as stock `generate` does it. The score is log-probability / length ** length_penalty."""
+
+    per_sentence = (*Search.per_sentence, "running", "running_scores")
+
+    def __init__(self, decoder: Decoder, output: Output, strategy: Strategy, limits: Tensor, bias: Tensor | None):
+        super().__init__(decoder, output, strategy, limits, bias)
+        self.scores.fill_(MASKED)
+        self.running, self.running_scores = self.tokens.clone(), self.scores.clone()
+        self.running_scores[:, 0] = 0
+        self.done = self.done[:, :1].clone()
+
+    def step(self, first: bool) -> None:
+        (sentences, beams), position = self.last.shape, self.decoder.position.clone()
+        log_probs = self.logits().log_softmax(1, torch.float32)
+        if first:
+            log_probs[:, EOS] = MASKED
+        totals = log_probs.view(sentences, beams, -1).add_(self.running_scores[:, :, None])
+        ending = totals[:, :, EOS].clone()
+        totals[:, :, EOS] = MASKED
+        best, place = top(totals.view(sentences, -1), beams)
+
+        # A hypothesis may end if its </s> is among the sentence's best `beams` candidates.
+        at_limit = self.decoder.position >= self.limits
+        threshold = torch.cat([best, ending], 1).topk(beams).values[:, -1:]
+        ending = torch.where(at_limit, self.running_scores, ending.masked_fill(ending < threshold, MASKED))
+        divisor = self.decoder.position**self.strategy.length_penalty
+        ending = (ending / divisor).masked_fill_(self.done | (ending <= NEVER), MASKED)
+        scores, order = torch.cat([self.scores, ending], 1).topk(beams)
+        self.scores.copy_(scores)
+        torch.gather(torch.cat([self.tokens, self.running], 1), 1, self._rows(order), out=self.tokens)
+
+        parents = place // totals.shape[2]
+        torch.take(self.output.tokens, place % totals.shape[2], out=self.last)
+        self.running.copy_(self.running.gather(1, self._rows(parents))).index_copy_(2, position, self.last[:, :, None])
+        self.running_scores.copy_(best)
+        self.decoder.follow(parents)
+        self.done |= at_limit | (best[:, :1] / divisor <= scores[:, -1:])
+
+    def _rows(self, index: Tensor) -> Tensor:
+        return index[:, :, None].expand_as(self.tokens)

@@ -1,0 +1,109 @@
+"""Files and folders that appear whole or not at all, with a format version."""
+
+import json
+import logging
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import xxhash
+from filelock import FileLock
+
+from polygon_hf.errors import PolygonError
+
+logger = logging.getLogger(__name__)
+
+FORMAT = 1
+FORMAT_KEY = "polygon_format"
+
+
+def remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def staging_path(path: Path) -> Path:
+    return path.with_name(f".{path.name}.partial")
+
+
+def publish(staged: Path, path: Path) -> None:
+    """Flush a file or folder to the disk, then give it its name."""
+    for file in [staged, *staged.rglob("*")]:
+        if file.is_file():
+            with file.open("rb+") as handle:
+                os.fsync(handle.fileno())
+    staged.replace(path)
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a path to write a file or folder to. It becomes `path` if the block succeeds."""
+    staged = staging_path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    remove(staged)
+    try:
+        yield staged
+        publish(staged, path)
+    finally:
+        remove(staged)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as staged:
+        staged.write_text(text, encoding="utf-8")
+
+
+def write_json(path: Path, content: dict[str, Any]) -> None:
+    write_text(path, json.dumps({FORMAT_KEY: FORMAT, **content}, ensure_ascii=False))
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        content = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise PolygonError(f"{path} is damaged: {error}") from None
+    if not isinstance(content, dict):
+        raise PolygonError(f"{path} is damaged: it holds no JSON object.")
+    check_format(content.pop(FORMAT_KEY, None), path)
+    return content
+
+
+def check_format(version: object, name: object) -> None:
+    if not isinstance(version, int):
+        raise PolygonError(f"{name} was not written by polygon_hf: it has no format version.")
+    if version > FORMAT:
+        raise PolygonError(f"{name} has format {version}, and this polygon_hf reads up to {FORMAT}. Upgrade it.")
+
+
+def digest(value: object) -> str:
+    return xxhash.xxh3_128_hexdigest(json.dumps(value, sort_keys=True).encode())
+
+
+def file_digest(path: Path) -> str:
+    state = xxhash.xxh3_128()
+    with path.open("rb") as handle:
+        while chunk := handle.read(1 << 20):
+            state.update(chunk)
+    return state.hexdigest()
+
+
+def cached(cache_dir: str | None, kind: str, key: object, build: Callable[[Path], None]) -> Path:
+    """The folder that `build` fills, made once for each key.
+
+    Other processes wait on a file lock, which has no time limit and ends with its holder.
+    """
+    default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "polygon_hf"
+    root = Path(cache_dir or os.environ.get("POLYGON_CACHE") or default).expanduser()
+    root.mkdir(parents=True, exist_ok=True, mode=0o700)
+    folder = root / f"{kind}-{digest([FORMAT, key])}"
+    with FileLock(f"{folder}.lock"):
+        if not folder.exists():
+            with atomic(folder) as staged:
+                staged.mkdir()
+                build(staged)
+    return folder

@@ -1,0 +1,102 @@
+"""Cleaned text as memory-mapped Arrow tables, prepared once."""
+
+from array import array
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from datasets import Dataset
+from xxhash import xxh3_64_intdigest
+
+from polygon_hf.errors import PolygonError
+from polygon_hf.storage import cached, read_json, write_json
+from polygon_hf.text.sources import Source, zip_aligned
+from polygon_hf.text.words import has_content, normalise, split_sentences
+
+MAX_SENTENCE = 600  # characters
+PARAGRAPH = 250  # a longer line is split into sentences
+SEEN_SLOTS = 1 << 24  # 128 MiB of hashes: beyond several million lines, some far-apart repeats get through
+BATCH = 50_000
+CLEANING = 1  # raise when the rules change, so that cached tables are rebuilt
+
+
+@dataclass
+class Corpus:
+    """A table with one column of sentences for each language."""
+
+    table: Dataset
+    dropped: dict[str, int]  # by reason
+    fingerprint: str
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def sample(self, language: str, size: int, skip: int = 0) -> list[str]:
+        """At most `size` sentences, evenly spaced after the first `skip`."""
+        if size >= len(self) - skip:
+            return self.table[skip:][language]
+        return self.table[np.linspace(skip, len(self) - 1, size).astype(int).tolist()][language]
+
+    def describe(self) -> str:
+        dropped = ", ".join(f"{count:,} {reason}" for reason, count in self.dropped.items())
+        return f"{len(self):,} sentences; dropped: {dropped or 'none'}"
+
+
+def monolingual(sources: Sequence[Source], cache_dir: str | None) -> Corpus:
+    language = sources[0].language
+
+    def rows() -> Iterator[Sequence[str]]:
+        for line in chain.from_iterable(sources):
+            if len(line) <= PARAGRAPH:
+                yield (normalise(line),)
+            else:
+                yield from ((normalise(part),) for part in split_sentences(normalise(line), language))
+
+    return _prepare(sources, [language], rows, cache_dir)
+
+
+def parallel(sources: Sequence[Source], cache_dir: str | None) -> Corpus:
+    return _prepare(sources, [s.language for s in sources], lambda: zip_aligned(sources, "parallel"), cache_dir)
+
+
+def _prepare(
+    sources: Sequence[Source], columns: list[str], rows: Callable[[], Iterable[Sequence[str]]], cache_dir: str | None
+) -> Corpus:
+    def build(folder: Path) -> None:
+        dropped: Counter[str] = Counter()
+        kept, total = _clean(rows(), dropped), 0
+        schema = pa.schema([(column, pa.string()) for column in columns])
+        with (folder / "text.arrow").open("wb") as file, pa.ipc.new_stream(file, schema) as writer:
+            while batch := list(islice(kept, BATCH)):
+                writer.write_batch(pa.record_batch(list(zip(*batch, strict=True)), schema=schema))
+                total += len(batch)
+        if not total:
+            reasons = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items())
+            problem = f"has no usable sentence (dropped: {reasons})" if dropped else "is empty"
+            raise PolygonError(f"{', '.join(source.place for source in sources)} {problem}.")
+        write_json(folder / "cleaning.json", {"dropped": dropped})
+
+    folder = cached(cache_dir, "text", [CLEANING, columns, [source.fingerprint() for source in sources]], build)
+    report: dict[str, Any] = read_json(folder / "cleaning.json")
+    return Corpus(Dataset.from_file(str(folder / "text.arrow")), report["dropped"], folder.name)
+
+
+def _clean(rows: Iterable[Sequence[str]], dropped: Counter[str]) -> Iterator[Sequence[str]]:
+    seen = array("Q", [0]) * SEEN_SLOTS
+    for row in rows:
+        if not all(row):
+            dropped["blank"] += 1
+        elif not all(map(has_content, row)):
+            dropped["without a letter or digit"] += 1
+        elif max(map(len, row)) > MAX_SENTENCE:
+            dropped[f"over {MAX_SENTENCE} characters"] += 1
+        elif seen[(key := xxh3_64_intdigest("\n".join(row).encode())) % SEEN_SLOTS] == key:
+            dropped["repeated"] += 1
+        else:
+            seen[key % SEEN_SLOTS] = key
+            yield row

@@ -1,0 +1,85 @@
+"""Turns objectives into batches: few large decoder calls, then steps of equal token count."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from polygon_hf.model.engine import Engine, Hypothesis
+from polygon_hf.model.scoring import Row, score
+from polygon_hf.model.search import Strategy
+from polygon_hf.model.weights import Weights
+from polygon_hf.training.objectives.base import Block, Example, Objective, Request
+
+SCORED_TOGETHER = 256
+
+
+class Term(NamedTuple):
+    objective: str
+    weight: float
+    examples: Sequence[Example]
+
+
+Batch = list[Term]
+
+
+def plan_block(objectives: Sequence[Objective], block: Block, engine: Callable[[], Engine]) -> list[Term]:
+    """Run every objective's plan, answering the requests of all of them together."""
+    plans = {objective.name: objective.plan(block) for objective in objectives}
+    requests = {name: next(plan) for name, plan in plans.items()}
+    terms = []
+    while requests:
+        everything = [request for own in requests.values() for request in own]
+        found = iter(_translate(everything, engine(), block.max_length) if everything else ())
+        for name, own in list(requests.items()):
+            try:
+                requests[name] = plans[name].send([next(found) for _ in own])
+            except StopIteration as finished:
+                del requests[name]
+                terms.append(Term(name, *finished.value))
+    return [term for term in terms if term.weight and term.examples]
+
+
+def _translate(requests: Sequence[Request], engine: Engine, max_length: int) -> list[list[Hypothesis]]:
+    by_strategy: dict[Strategy, list[int]] = defaultdict(list)
+    for i, request in enumerate(requests):
+        by_strategy[request.strategy].append(i)
+    found: dict[int, list[Hypothesis]] = {}
+    for strategy, places in by_strategy.items():
+        sources = [requests[i].source for i in places]
+        limits = [min(max_length - 1, len(source) * 3 // 2 + 5) for source in sources]
+        found.update(zip(places, engine.generate(sources, limits, strategy, independent=False), strict=True))
+    return [found[i] for i in range(len(requests))]
+
+
+@torch.inference_mode()
+def score_rows(weights: Weights, rows: Sequence[Row]) -> list[float]:
+    order = np.argsort([len(source) + len(target) for source, target in rows], kind="stable")
+    parts = np.array_split(order, -(-len(rows) // SCORED_TOGETHER))
+    scores = torch.cat([score(weights, [rows[i] for i in part]).log_probs for part in parts]).cpu().numpy()
+    return scores[np.argsort(order)].tolist()
+
+
+def deal(terms: Sequence[Term], steps: int, alternate: bool, random: Random) -> list[Batch]:
+    """Cut each term, sorted by length, into equal token counts. A step takes the same lengths from every term."""
+    batches: list[Batch] = [[] for _ in range(steps)]
+    order = random.sample(range(steps), steps)
+    turns = min(len(terms), steps) if alternate else 1
+    for turn, term in enumerate(terms):
+        own = [step for step in order if step % turns == turn % turns]
+        examples = sorted(term.examples, key=_tokens)
+        ends = list(accumulate(map(_tokens, examples)))
+        parts: dict[int, list[Example]] = defaultdict(list)
+        for example, end in zip(examples, ends, strict=True):
+            parts[own[(end - _tokens(example) // 2 - 1) * len(own) // ends[-1]]].append(example)
+        for step, part in parts.items():
+            batches[step].append(term._replace(examples=part))
+    return [batch for batch in batches if batch]
+
+
+def _tokens(example: Example) -> int:
+    return sum(len(source) + len(target) for source, target in example.rows)

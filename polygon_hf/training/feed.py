@@ -1,0 +1,76 @@
+"""The supply of batches: a block is planned whenever the last one is used up."""
+
+from collections import deque
+from collections.abc import Sequence
+from functools import cache
+from random import Random
+from typing import Any
+
+import torch
+
+from polygon_hf.errors import PolygonError
+from polygon_hf.model.engine import Engine
+from polygon_hf.model.marian import view_weights
+from polygon_hf.text.words import PLACEHOLDERS
+from polygon_hf.training.arguments import PolygonTrainingArguments
+from polygon_hf.training.batches import Batch, Term, deal, plan_block, score_rows
+from polygon_hf.training.objectives.base import Block, Example, Objective
+from polygon_hf.training.preparation import Prepared
+from polygon_hf.training.schedules import Schedule
+
+ATTEMPTS = 20
+
+
+class Feed:
+    def __init__(self, args: PolygonTrainingArguments, prepared: Prepared, objectives: Sequence[Objective]) -> None:
+        self.args, self.prepared, self.objectives = args, prepared, objectives
+        self.warm_start = Schedule(args.warm_start if prepared.start.mono else 0)
+        self.blocks = 0
+        self.pending: deque[Batch] = deque()
+        # A back-translation may use only tokens seen in its language, which keeps the model from copying.
+        codec, self.allowed = prepared.codec, {}
+        for code, counts in prepared.token_counts.items():
+            mask = torch.from_numpy(counts > 0)
+            mask[[codec.vocab[" " + mark] for mark in PLACEHOLDERS]] = True
+            self.allowed[codec.tag(code)] = mask.to(args.device)
+
+    def next(self, progress: float) -> Batch:
+        for _ in range(ATTEMPTS):
+            if self.pending:
+                return self.pending.popleft()
+            self.pending.extend(self._plan(progress))
+        raise PolygonError("There is nothing to train on: every loss weight is 0, or every sentence is over --max_length.")
+
+    def _plan(self, progress: float) -> list[Batch]:
+        args, prepared = self.args, self.prepared
+        random = Random(f"{args.seed} {args.process_index} {self.blocks}")
+        torch.manual_seed(random.getrandbits(63))
+        self.blocks += 1
+
+        @cache
+        @torch.no_grad()
+        def engine() -> Engine:
+            return Engine(view_weights(prepared.model, args.dtype), self.allowed)
+
+        # A short run needs fresh translations more often.
+        steps = max(2, min(args.steps_per_generation, args.max_steps // 8))
+        assert args.per_device_train_batch_size
+        size = max(1, steps // (2 if args.alternate_objectives else 1)) * args.per_device_train_batch_size
+        block = Block(
+            size, progress, random, prepared.sampler, prepared.codec, args.max_length, lambda rows: score_rows(engine().weights, rows)
+        )
+        share = self.warm_start(progress)
+        for draw in block.draw(1) if prepared.start.mono else ():
+            known = {draw.language, draw.other} <= prepared.inherited
+            (block.warm if not known and random.random() < share else block.online).append(draw)
+        return deal(plan_block(self.objectives, block, engine), steps, args.alternate_objectives, random)
+
+    def state(self) -> dict[str, Any]:
+        return {"blocks": self.blocks, "pending": list(self.pending)}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.blocks = state["blocks"]
+        self.pending = deque(
+            [Term(name, weight, [Example(*example) for example in examples]) for name, weight, examples in batch]
+            for batch in state["pending"]
+        )

@@ -1,0 +1,41 @@
+"""Draws sentences and their triplets of languages (Algorithm 1, line 3)."""
+
+from collections.abc import Mapping
+from random import Random
+from typing import NamedTuple
+
+from polygon_hf.text.corpus import Corpus
+from polygon_hf.text.noise import add_placeholders
+
+HELD_OUT = 400  # sentences of all languages together that check the run and are not trained on
+
+
+class Draw(NamedTuple):
+    text: str
+    language: str
+    other: str
+    third: str | None  # None with two languages
+
+
+class Sampler:
+    """Holds no position: a draw depends on its random generator alone, which makes resuming exact."""
+
+    def __init__(self, texts: Mapping[str, Corpus], temperature: float, placeholder_rate: float) -> None:
+        self.texts, self.languages, self.placeholder_rate = texts, list(texts), placeholder_rate
+        self.weights = [len(text) ** (1 / temperature) for text in texts.values()]
+        self.skip = {code: min(HELD_OUT // len(texts), len(text) // 20) for code, text in texts.items()}
+
+    def held_out(self) -> dict[str, list[str]]:
+        return {code: text.table[: self.skip[code]][code] for code, text in self.texts.items()}
+
+    def draw(self, count: int, random: Random) -> list[Draw]:
+        """Each sentence comes with two more languages, so every language takes every role of every triplet."""
+        chosen, draws = random.choices(self.languages, self.weights, k=count), []
+        for code, text in self.texts.items():
+            rows = [random.randrange(self.skip[code], len(text)) for _ in range(chosen.count(code))]
+            others = [other for other in self.languages if other != code]
+            for sentence in text.table[rows][code] if rows else ():
+                other, *third = random.sample(others, min(2, len(others)))
+                sentence = add_placeholders(sentence, self.placeholder_rate, random)
+                draws.append(Draw(sentence, code, other, third[0] if third else None))
+        return draws
