@@ -54,7 +54,9 @@ class DataOptions(FileOptions):
     lexicon: Literal["counts", "vectors"] = option("counts", "Match words by counts of contexts, or by mapped vectors.")
     lexicon_size: int = option(8000, "Words of each language in the lexicon.")
     triangles: bool = option(True, "Improve each lexicon with the routes through the other languages.")
-    mapping_seed: Literal["identical", "none"] = option("identical", "What starts a mapping of vectors that has no word list.")
+    mapping_seed: Literal["identical", "none"] = option(
+        "identical", "What starts a mapping of vectors that has no word list."
+    )
     cache_dir: str | None = option(None, "Folder for prepared data. Default: $POLYGON_CACHE or ~/.cache/polygon_hf.")
     seed: int = option(42, "Seed of every random choice.")
 
@@ -79,7 +81,9 @@ class ModelOptions:
     vocab_size: int | None = option(None, "Tokens to learn, for all languages together.")
     dropout: float | None = option(None, "Dropout rate.")
     max_length: int = option(128, "Longest sentence in tokens. Longer ones are left out of training.")
-    embedding_init: Literal["joint", "mapped", "random"] = option("joint", "Joint fastText, mapped word vectors, or neither.")
+    embedding_init: Literal["joint", "mapped", "random"] = option(
+        "joint", "Joint fastText, mapped word vectors, or neither."
+    )
     lexicon_init: bool = option(True, "Start each token's embedding near those of its translations.")
     freeze_encoder_embeddings: bool = option(False, "Give the encoder its own embeddings, and keep them fixed.")
 
@@ -92,7 +96,9 @@ class ObjectiveOptions:
     back_translation_weight: str = option("1", "Weight of back-translation (Eq. 1).")
     denoising_weight: str = option("0:0.3,0.3:0.1,0.6:0", "Weight of denoising (Eq. 2): beta.")
     trilingual_weight: str = option("0:0,0.4:0,0.5:0.5", "Weight of the trilingual loss (Eq. 9): gamma.")
-    trilingual_form: Literal["anchored", "paper"] = option("anchored", "Real targets and a one-sided gap, or Eq. 8 as it stands.")
+    trilingual_form: Literal["anchored", "paper"] = option(
+        "anchored", "Real targets and a one-sided gap, or Eq. 8 as it stands."
+    )
     trilingual_share: float = option(0.25, "Sentences for the trilingual loss, as a share of the batch.")
     num_samples: int = option(2, "Importance samples for Eq. 7: K.")
     sampling_temperature: float = option(0.7, "Temperature of the importance samples.")
@@ -142,7 +148,9 @@ class SearchOptions:
     num_beams: int = option(4, "Width of the beam. 1 is greedy search.")
     length_penalty: float = option(1.0, "Higher values favour longer translations.")
     temperature: float = option(0.0, "Above 0, sample at this temperature and do not search.")
-    max_new_tokens: int | None = option(None, "Most tokens in a translated sentence. Default: twice the source's, plus 12.")
+    max_new_tokens: int | None = option(
+        None, "Most tokens in a translated sentence. Default: twice the source's, plus 12."
+    )
     via: str | None = option(None, "Translate by way of this language.")
 
     def check(self, n_best: int = 1) -> None:

@@ -17,7 +17,10 @@ def aligned_words(first: Vocabulary, second: Vocabulary, pairs: Iterable[tuple[s
     done = np.zeros(2, int)
     for pair in pairs:
         # Word 0 stands for the empty word.
-        x, y = ([0, *(v.index[w] for w in split_words(s.lower()) if w in v.index)] for v, s in zip((first, second), pair, strict=True))
+        x, y = (
+            [0, *(v.index[w] for w in split_words(s.lower()) if w in v.index)]
+            for v, s in zip((first, second), pair, strict=True)
+        )
         i, j = np.indices((len(x), len(y))).reshape(2, -1)
         rows.append(np.take(x, i))
         columns.append(np.take(y, j))

@@ -36,7 +36,18 @@ def train_fasttext(lines: Iterable[Sequence[str]], seed: int) -> Vectors:
         text.write_text("\n".join(kept) + "\n", encoding="utf-8")
         epochs = max(1, min(MAX_EPOCHS, TOKEN_BUDGET // count))
         model = fasttext.train_unsupervised(
-            str(text), dim=WIDTH, epoch=epochs, ws=4, lr=0.1, t=1e-3, minCount=1, minn=3, maxn=5, bucket=100_000, thread=1, verbose=0
+            str(text),
+            dim=WIDTH,
+            epoch=epochs,
+            ws=4,
+            lr=0.1,
+            t=1e-3,
+            minCount=1,
+            minn=3,
+            maxn=5,
+            bucket=100_000,
+            thread=1,
+            verbose=0,
         )
     words = [word for word in model.words if word != fasttext.EOS]
     return Vectors(words, np.stack([model.get_word_vector(word) for word in words]))

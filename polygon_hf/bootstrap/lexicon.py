@@ -47,7 +47,10 @@ class Lexicon:
         """folder/en-fr.tsv for each direction: word, best translation, probability; frequent words first."""
         for (source, target), table in self.tables.items():
             best, scores = table.argmax(1), table.max(1).toarray()
-            with atomic(folder / f"{source}-{target}.tsv") as staged, staged.open("w", encoding="utf-8", newline="") as file:
+            with (
+                atomic(folder / f"{source}-{target}.tsv") as staged,
+                staged.open("w", encoding="utf-8", newline="") as file,
+            ):
                 csv.writer(file, delimiter="\t", lineterminator="\n").writerows(
                     (word.lower(), self.words[target][j].lower(), f"{score:.3f}")
                     for word, j, score in zip(self.words[source], best, scores, strict=True)
@@ -87,12 +90,16 @@ def listed_pairs(first: Vocabulary, second: Vocabulary, entries: Iterable[Pair])
     return sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape=(len(first.words), len(second.words)))
 
 
-def assemble(vocabularies: Mapping[str, Vocabulary], joints: Mapping[Pair, sparse.csr_array], language_model: bool = True) -> Lexicon:
+def assemble(
+    vocabularies: Mapping[str, Vocabulary], joints: Mapping[Pair, sparse.csr_array], language_model: bool = True
+) -> Lexicon:
     tables = {}
     for (a, b), joint in joints.items():
         tables[a, b], tables[b, a] = conditional(joint), conditional(joint.T)
     words = {code: vocabulary.forms for code, vocabulary in vocabularies.items()}
-    bigrams = {c: v.pairs(1) if language_model else sparse.csr_array((len(v.words),) * 2) for c, v in vocabularies.items()}
+    bigrams = {
+        c: v.pairs(1) if language_model else sparse.csr_array((len(v.words),) * 2) for c, v in vocabularies.items()
+    }
     return Lexicon(words, bigrams, tables)
 
 

@@ -75,7 +75,9 @@ class Matcher:
         self.prior = _prior(first, second)
         self.sides = _Side(first), _Side(second)
         shared = [(i, second.index[word]) for i, word in enumerate(first.words) if word in second.index]
-        self.seeds = [(i, j) for i, j in shared if not i or abs(np.log(first.frequencies[i] / second.frequencies[j])) < 1]
+        self.seeds = [
+            (i, j) for i, j in shared if not i or abs(np.log(first.frequencies[i] / second.frequencies[j])) < 1
+        ]
 
     def favour(self, evidence: sparse.csr_array, weight: float) -> None:
         """Add outside evidence, between 0 and 1, to the scores. The pairs that it is sure of become seeds."""

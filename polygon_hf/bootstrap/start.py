@@ -1,10 +1,10 @@
 """Everything that a run starts from, made from the users' text and resources, and cached."""
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import combinations, permutations
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -51,7 +51,9 @@ class Start:
     def __post_init__(self) -> None:
         options = self.options
         given = [Source(code, place, options.encoding) for code, place in parse_assignments(options.mono, "mono")]
-        groups = [[Source(code, place, options.encoding) for code, place in group] for group in _groups(options.parallel)]
+        groups = [
+            [Source(code, place, options.encoding) for code, place in group] for group in _groups(options.parallel)
+        ]
         self.languages = list(dict.fromkeys(source.language for sources in [given, *groups] for source in sources))
         if len(self.languages) < 2:
             raise PolygonError(
@@ -124,7 +126,9 @@ class Start:
         def count(code: str) -> np.ndarray:
             sentences, counts = self.sample(code, SAMPLE // 4), np.zeros(len(codec), int)
             for start in range(0, len(sentences), 5000):
-                counts += np.bincount(np.concatenate(codec.encode(sentences[start : start + 5000])), minlength=len(codec))
+                counts += np.bincount(
+                    np.concatenate(codec.encode(sentences[start : start + 5000])), minlength=len(codec)
+                )
             return counts
 
         table = self._array("token counts", codec, None, lambda: np.stack([count(code) for code in self.languages]))
@@ -144,7 +148,9 @@ class Start:
             table = np.zeros((len(codec), next(iter(self.mapped.values())).shape[1]), np.float32)
             for code, vocabulary in self.vocabularies.items():
                 for form in (vocabulary.forms, [form.capitalize() for form in vocabulary.forms]):
-                    for ids, count, vector in zip(codec.encode(form), vocabulary.counts, self.mapped[code].numpy(), strict=True):
+                    for ids, count, vector in zip(
+                        codec.encode(form), vocabulary.counts, self.mapped[code].numpy(), strict=True
+                    ):
                         table[ids[:-1]] += count * vector
             return table
 

@@ -29,7 +29,9 @@ class _Bigrams:
     def __call__(self, word: np.ndarray, following: np.ndarray) -> np.ndarray:
         keys = word * self.size + following
         place = np.searchsorted(self.keys, keys)
-        return np.where(self.keys[place] == keys, self.seen[place], self.unseen[word]) * ((word >= 0) & (following >= 0))
+        return np.where(self.keys[place] == keys, self.seen[place], self.unseen[word]) * (
+            (word >= 0) & (following >= 0)
+        )
 
 
 class WordByWord:
@@ -67,7 +69,9 @@ class WordByWord:
         scores = np.zeros(options.shape)
         for row, (words, source) in enumerate(zip(batch, sources, strict=True)):
             numbers = [0, *(self.index[source].get(word.lower(), -1) for word in words), 0]
-            options[row, : len(numbers)], scores[row, : len(numbers)] = (x[numbers] for x in self.options[source, target])
+            options[row, : len(numbers)], scores[row, : len(numbers)] = (
+                x[numbers] for x in self.options[source, target]
+            )
         links = []
         for t in range(1, options.shape[1]):
             live = lengths >= t
@@ -95,5 +99,8 @@ def _options(table: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
     keep = rank < CANDIDATES
     options = np.full((table.shape[0] + 1, CANDIDATES), -1, np.int32)
     scores = np.full(options.shape, -100.0, np.float32)
-    options[row[keep], rank[keep]], scores[row[keep], rank[keep]] = column[keep], np.log(probability[keep].clip(min=1e-30))
+    options[row[keep], rank[keep]], scores[row[keep], rank[keep]] = (
+        column[keep],
+        np.log(probability[keep].clip(min=1e-30)),
+    )
     return options, scores

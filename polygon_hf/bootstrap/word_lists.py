@@ -38,26 +38,33 @@ def read_word_list(item: str, languages: list[str], encoding: str) -> WordList:
     names, _, place = item.partition("=")
     pair = next(((a, b) for a in languages for b in languages if a != b and names == f"{a}-{b}"), None)
     if not pair or not place:
-        raise PolygonError(f"--word_list takes two of {', '.join(languages)} and a file, as in en-fr=words.tsv: got {item}.")
+        raise PolygonError(
+            f"--word_list takes two of {', '.join(languages)} and a file, as in en-fr=words.tsv: got {item}."
+        )
     path, entries = Path(place).expanduser(), []
-    columns: list[int] | None = None
+    columns: list[int] = []
+    width = 0  # of the header. Cells beyond it are more translations.
     rows = Table(path, encoding, fallback=" ")
     for line, cells in rows:
         if cells[0].startswith("#"):
             continue
         cells = [cell.lower() for cell in cells]
         if not entries and (header := _header(cells, pair)):
-            columns = header
+            columns, width = header, max(i for i, cell in enumerate(cells) if cell) + 1
             continue
-        cells = [cells[i] if i < len(cells) else "" for i in columns] if columns else cells
+        cells = [cells[i] if i < len(cells) else "" for i in columns] + cells[width:] if columns else cells
         word, *others = [cell for cell in cells if cell] or [""]
         others = others[:1] + [cell for cell in others[1:] if not _NUMBER.fullmatch(cell)]  # scores
         if not others and not entries:
             continue  # a title
         if rows.delimiter == " " and len(others) > 1 and not all(cell[-1] in ",;/|" for cell in others[:-1]):
-            raise PolygonError(f"{path}, line {line}: more than two words with only spaces between. Use tabs or commas.")
+            raise PolygonError(
+                f"{path}, line {line}: more than two words with only spaces between. Use tabs or commas."
+            )
         if not others and len(cells) < 2:
-            raise PolygonError(f"{path}, line {line}: {word} has no translation, or another separator than the other rows.")
+            raise PolygonError(
+                f"{path}, line {line}: {word} has no translation, or another separator than the other rows."
+            )
         parts = [part.strip() for cell in others for part in (re.split(r"[,;/|]", cell) if len(cell) > 1 else [cell])]
         entries += [(word, part) for part in parts if part]
         if len(entries) > MAX_ENTRIES:
@@ -69,7 +76,6 @@ def read_word_list(item: str, languages: list[str], encoding: str) -> WordList:
 
 def _header(cells: list[str], pair: tuple[str, str]) -> list[int] | None:
     """The columns to read, if this row names them."""
-
 
     def names(code: str) -> set[str]:
         bases = [re.split("[-_]", c)[0] for c in (code, *pair, "en")]

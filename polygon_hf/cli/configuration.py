@@ -67,7 +67,10 @@ class _Loader(yaml.BaseLoader):
 
 def _as_flags(path: Path, known: set[str]) -> list[str]:
     """The file's settings as flags, so that both are checked in the same way."""
-    lines = [line.replace("\xa0", " ").expandtabs(2) for line, _ in zip(read_lines(path), range(MAX_CONFIG + 1), strict=False)]
+    lines = [
+        line.replace("\xa0", " ").expandtabs(2)
+        for line, _ in zip(read_lines(path), range(MAX_CONFIG + 1), strict=False)
+    ]
     if len(lines) > MAX_CONFIG:
         raise PolygonError(f"{path} has more than {MAX_CONFIG:,} lines, and cannot be a config file.")
     try:
@@ -98,5 +101,9 @@ def _as_flags(path: Path, known: set[str]) -> list[str]:
 
 def _assignments(group: Any) -> list[str]:
     if isinstance(group, dict):
-        return [f"{code}={place}" for code, places in group.items() for place in ([places] if isinstance(places, str) else places)]
+        return [
+            f"{code}={place}"
+            for code, places in group.items()
+            for place in ([places] if isinstance(places, str) else places)
+        ]
     return group.split() if isinstance(group, str) else list(map(str, group))

@@ -14,7 +14,9 @@ def main(arguments: Sequence[str]) -> None:
     parser = Parser("demo", epilog="Options of `polygon train` are passed on.")
     parser.add_argument("--output_dir", metavar="RUN", help="Keep the model here.")
     args, others = parser.parse_known_args(arguments)
-    print("This demo trains on synthetic text from a small grammar. No sentence has a translation in the training text.")
+    print(
+        "This demo trains on synthetic text from a small grammar. No sentence has a translation in the training text."
+    )
     print("Its scores show that the method works, and say nothing about real text.", flush=True)
 
     from polygon_hf.cli.configuration import training_settings

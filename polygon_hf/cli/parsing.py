@@ -49,4 +49,6 @@ class Parser(argparse.ArgumentParser):
 
 def build(kind: Any, parsed: argparse.Namespace) -> Any:
     values = {field.name: (field.type, getattr(parsed, field.name)) for field in fields(kind)}
-    return kind(**{name: value in (True, "true") if typed is bool else value for name, (typed, value) in values.items()})
+    return kind(
+        **{name: value in (True, "true") if typed is bool else value for name, (typed, value) in values.items()}
+    )

@@ -9,7 +9,9 @@ from polygon_hf.cli.parsing import Parser
 def main(arguments: Sequence[str]) -> None:
     parser = Parser("report")
     parser.add_argument("runs", type=Path, nargs="+", metavar="RUN")
-    parser.add_argument("--output", type=Path, default=Path("report.html"), metavar="FILE", help="Default: report.html.")
+    parser.add_argument(
+        "--output", type=Path, default=Path("report.html"), metavar="FILE", help="Default: report.html."
+    )
     args = parser.parse(arguments)
 
     from polygon_hf.evaluation.report import write_report

@@ -10,7 +10,9 @@ from sacrebleu.significance import PairedTest
 from polygon_hf.record import DirectionScores, direction, mean_score
 
 Translate = Callable[[list[str], str, str], list[str]]  # sentences, source language, target language
-TOKENIZERS = {"zh": "zh", "zho": "zh", "yue": "zh"} | dict.fromkeys(("ja", "jpn", "th", "tha", "lo", "km", "my"), "char")
+TOKENIZERS = {"zh": "zh", "zho": "zh", "yue": "zh"} | dict.fromkeys(
+    ("ja", "jpn", "th", "tha", "lo", "km", "my"), "char"
+)
 
 
 def bleu_metric(language: str, lowercase: bool) -> BLEU:
@@ -27,10 +29,14 @@ def score(outputs: Sequence[str], references: Sequence[str], language: str, lowe
 
 def score_directions(translate: Translate, texts: Mapping[str, list[str]], lowercase: bool) -> DirectionScores:
     """Scores of every direction between line-aligned texts."""
-    return {direction(a, b): score(translate(texts[a], a, b), texts[b], b, lowercase) for a, b in permutations(texts, 2)}
+    return {
+        direction(a, b): score(translate(texts[a], a, b), texts[b], b, lowercase) for a, b in permutations(texts, 2)
+    }
 
 
-def paired_bootstrap(baseline: list[str], system: list[str], references: list[str], language: str, lowercase: bool) -> float:
+def paired_bootstrap(
+    baseline: list[str], system: list[str], references: list[str], language: str, lowercase: bool
+) -> float:
     """sacreBLEU's p-value for the difference in BLEU."""
     if baseline == system:
         return 1.0
@@ -44,7 +50,9 @@ def format_scores(scores: DirectionScores, word_by_word: DirectionScores | None 
     if word_by_word:
         columns["word-by-word BLEU"] = word_by_word, "bleu"
     rows = [["", *columns]]
-    rows += [[name.replace(">", " -> "), *(f"{table[name][m]:.2f}" for table, m in columns.values())] for name in scores]
+    rows += [
+        [name.replace(">", " -> "), *(f"{table[name][m]:.2f}" for table, m in columns.values())] for name in scores
+    ]
     rows.append(["mean", *(f"{mean_score(table, metric):.2f}" for table, metric in columns.values())])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True)) for row in rows]

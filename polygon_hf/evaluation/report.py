@@ -49,7 +49,12 @@ def write_report(runs: Sequence[Path], output: Path) -> None:
     }
     template = environment.from_string(files(__package__).joinpath("report.html").read_text("utf-8"))
     shown = [
-        {"name": name, "colour": colours[i], "polygon": charts.polygon(record.languages, record.test, top), **vars(record)}
+        {
+            "name": name,
+            "colour": colours[i],
+            "polygon": charts.polygon(record.languages, record.test, top),
+            **vars(record),
+        }
         for i, (name, record) in enumerate(zip(names, records, strict=True))
     ]
     curves = {title: svg for key, title in CURVES.items() if (svg := charts.curve(records, key, colours))}

@@ -54,7 +54,9 @@ class Tables:
         if set(self.references) != set(self.languages):
             raise PolygonError("--test needs a file for every language of --mono.")
         if args.parallel or args.word_list or args.init_from or args.push_to_hub:
-            raise PolygonError("The tables are unsupervised and local: no --parallel, --word_list, --init_from or --push_to_hub.")
+            raise PolygonError(
+                "The tables are unsupervised and local: no --parallel, --word_list, --init_from or --push_to_hub."
+            )
         self.args, self.preset, self.folder = args, args.preset or "polygon", Path(str(args.output_dir))
 
     def design(self, number: int) -> Table:
@@ -67,15 +69,22 @@ class Tables:
 
         if number == 1:
             names = sorted(PRESETS, key=lambda name: (name != "lample2018b", name in MULTILINGUAL, name == "polygon"))
-            return "Systems", {name: [System(three, name)] if name in MULTILINGUAL else pairs(three, name) for name in names}
+            return "Systems", {
+                name: [System(three, name)] if name in MULTILINGUAL else pairs(three, name) for name in names
+            }
         if number == 2:
-            added = {", ".join(self.languages[:n]): [System(self.languages[:n], preset)] for n in range(3, len(self.languages) + 1)}
+            added = {
+                ", ".join(self.languages[:n]): [System(self.languages[:n], preset)]
+                for n in range(3, len(self.languages) + 1)
+            }
             return "Languages added one at a time", {"bilingual": pairs(three, preset, 0.5)} | added
         if number == 3:
             rows = {"bilingual": pairs(self.languages, preset, 0.5), "one model": [System(self.languages, preset)]}
             return "All directions against bilingual models", rows
         default = self.args.num_samples
-        return "Importance samples", {f"K = {k}": [System(three, preset, samples=None if k == default else k)] for k in range(1, 6)}
+        return "Importance samples", {
+            f"K = {k}": [System(three, preset, samples=None if k == default else k)] for k in range(1, 6)
+        }
 
     def run(self, numbers: Sequence[int]) -> str:
         """Train whatever is not finished, writing tables.md again as each table is done."""
@@ -90,7 +99,9 @@ class Tables:
     def _train(self, system: System) -> Record:
         settings = self.settings | {"preset": system.preset, "output_dir": str(self.folder / system.name)}
         for option in ("mono", "test", "dev", "embeddings"):
-            settings[option] = [item for item in getattr(self.args, option) if item.partition("=")[0] in system.languages]
+            settings[option] = [
+                item for item in getattr(self.args, option) if item.partition("=")[0] in system.languages
+            ]
         if self.args.max_minutes:
             settings["max_minutes"] = self.args.max_minutes * system.share
         if self.args.max_steps > 0:
@@ -101,7 +112,9 @@ class Tables:
         return run_training(PolygonTrainingArguments(**settings))
 
     def _format(self, rows: Mapping[str, list[System]], records: Mapping[System, Record]) -> str:
-        owners = {label: {d: system for system in systems for d in records[system].test} for label, systems in rows.items()}
+        owners = {
+            label: {d: system for system in systems for d in records[system].test} for label, systems in rows.items()
+        }
         first, *_ = owners.values()
 
         def outputs(system: System, name: str) -> list[str]:
@@ -112,7 +125,17 @@ class Tables:
             scores, cells = [records[own[name]].test[name]["bleu"] for name in first], []
             for name, bleu in zip(first, scores, strict=True):
                 target, same = name.partition(">")[2], own is first
-                p = 1.0 if same else paired_bootstrap(outputs(first[name], name), outputs(own[name], name), self.references[target], target, self.args.lowercase)
+                p = (
+                    1.0
+                    if same
+                    else paired_bootstrap(
+                        outputs(first[name], name),
+                        outputs(own[name], name),
+                        self.references[target],
+                        target,
+                        self.args.lowercase,
+                    )
+                )
                 cells.append(f"{bleu:.1f}" + "\\*" * (p < SIGNIFICANT))
             minutes = sum(records[system].training["minutes"] for system in rows[label])
             lines.append([label, *cells, f"{fmean(scores):.2f}", f"{minutes:.1f}"])

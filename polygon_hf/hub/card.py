@@ -14,10 +14,7 @@ from polygon_hf.storage import write_text
 
 CARD = "README.md"
 STAND_IN = "path/to/this/model"
-RECIPE = (
-    "preset d_model encoder_layers decoder_layers ffn_dim vocab_size dropout per_device_train_batch_size learning_rate "
-    "muon warm_start denoising_weight trilingual_weight trilingual_form num_samples max_minutes seed"
-).split()
+RECIPE = ["preset", "d_model", "encoder_layers", "decoder_layers", "ffn_dim", "vocab_size", "dropout", "per_device_train_batch_size", "learning_rate", "muon", "warm_start", "denoising_weight", "trilingual_weight", "trilingual_form", "num_samples", "max_minutes", "seed"]
 
 
 def _text(value: object) -> str:
@@ -45,7 +42,12 @@ def _metadata(record: Record, name: str) -> dict[str, Any]:
                 "split": "test",
             },
             "metrics": [
-                {"type": metric, "name": label, "value": scores[metric], "args": {"signature": scores[f"{metric}_signature"]}}
+                {
+                    "type": metric,
+                    "name": label,
+                    "value": scores[metric],
+                    "args": {"signature": scores[f"{metric}_signature"]},
+                }
                 for metric, label in (("bleu", "BLEU"), ("chrf", "chrF"))
             ],
         }
@@ -57,7 +59,9 @@ def _metadata(record: Record, name: str) -> dict[str, Any]:
 
 
 def render_card(record: Record, repo_id: str | None = None) -> str:
-    environment = Environment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True)
+    environment = Environment(
+        undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
+    )
     environment.filters["text"] = _text
     template = environment.from_string(files("polygon_hf.hub_cards").joinpath("template.md").read_text("utf-8"))
     name = repo_id.split("/")[-1] if repo_id else "polygon-" + "-".join(record.languages)

@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from polygon_hf.model.loading import FILES
+from polygon_hf.model.loading import FILES, WEIGHTS
 from polygon_hf.storage import publish
 from polygon_hf.text.tokenizer import Codec
 
@@ -25,6 +25,6 @@ def write_model(folder: Path, model: Any, codec: Codec) -> None:
         model.save_pretrained(staged)
         codec.save(staged)
         shutil.copyfile(Path(__file__).with_name(PIPELINE_FILE), staged / PIPELINE_FILE)
+        shutil.copymode(staged / PIPELINE_FILE, staged / WEIGHTS)  # safetensors ignores the umask
         for file in MODEL_FILES:
-            shutil.copymode(staged / PIPELINE_FILE, staged / file)
             publish(staged / file, folder / file)

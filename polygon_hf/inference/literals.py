@@ -42,7 +42,9 @@ class Literals:
 
         def replace(match: regex.Match[str]) -> str:
             start, end = match.span()
-            literals.append(Literal(match[0], sentence[max(start - 1, 0) : start], sentence[end : end + 1], start / len(sentence)))
+            literals.append(
+                Literal(match[0], sentence[max(start - 1, 0) : start], sentence[end : end + 1], start / len(sentence))
+            )
             mark = PLACEHOLDERS[(len(literals) - 1) % len(PLACEHOLDERS)]
             return f" {mark} " if literals[-1].after.isalnum() else f" {mark}"
 
@@ -66,6 +68,8 @@ def restore(translation: str, literals: list[Literal]) -> str:
         markup = literal.text[0] == "<" or literal.text[-1] == ">"
         opened = literal.before.strip() and _OPENING.match(previous)
         tight_before = opened or (markup and literal.before.strip()) or regex.match(f"[{UNSPACED}]", previous)
-        return ("" if tight_before else match[1]) + literal.text + ("" if markup and literal.after.isalnum() else match[3])
+        return (
+            ("" if tight_before else match[1]) + literal.text + ("" if markup and literal.after.isalnum() else match[3])
+        )
 
     return _MARK.sub(replace, translation).strip()

@@ -52,7 +52,9 @@ class Segmenter:
         if not has_content(line):
             return [line]
         line = normalise(line)
-        return [sentence.strip() for sentence in split_sentences(line, language)] if _INNER_STOP.search(line) else [line]
+        return (
+            [sentence.strip() for sentence in split_sentences(line, language)] if _INNER_STOP.search(line) else [line]
+        )
 
     def _piece(self, source: str, continues: bool = False) -> Piece:
         hidden, literals = self.literals.hide(source) if has_content(source) else ("", [])
@@ -86,7 +88,9 @@ class Segmenter:
             return
         text, middle = piece.source, len(piece.source) // 2
         near, anywhere = (middle // 2, middle * 3 // 2), (1, len(text) - 1)
-        options = ([m.end() for m in cut.finditer(text, *span)] for cut, span in zip(_CUTS, (near, anywhere), strict=True))
+        options = (
+            [m.end() for m in cut.finditer(text, *span)] for cut, span in zip(_CUTS, (near, anywhere), strict=True)
+        )
         at = min(next(filter(None, options), [middle]), key=lambda place: abs(place - middle))
         halves = [self._piece(text[:at].strip(), True), self._piece(text[at:].strip(), piece.continues)]
         self._encode(halves)

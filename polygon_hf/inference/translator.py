@@ -83,7 +83,13 @@ class Translator:
             yield from (best[0].text for best in self.n_best(chunk, src_lang, tgt_lang, 1, **options))
 
     def n_best(
-        self, texts: Sequence[str], src_lang: str | None, tgt_lang: str, n: int, generate: Generate | None = None, **options: Any
+        self,
+        texts: Sequence[str],
+        src_lang: str | None,
+        tgt_lang: str,
+        n: int,
+        generate: Generate | None = None,
+        **options: Any,
     ) -> list[list[Translation]]:
         """Up to `n` translations of each text, best first. `generate` stands in for the engine."""
         search = SearchOptions(**options)
@@ -103,7 +109,10 @@ class Translator:
         pieces = self.segmenter.split(lines, src_lang or "en")
         found = iter(self._search([p for line in pieces for p in line if p.ids], tgt_lang, n, search, generate))
         translated = iter(
-            [_combine([next(found) if p.ids else [Translation(p.source, 0.0)] for p in line], n, join) for line in pieces]
+            [
+                _combine([next(found) if p.ids else [Translation(p.source, 0.0)] for p in line], n, join)
+                for line in pieces
+            ]
         )
         return [_combine([next(translated) for _ in document], n, "\n".join) for document in documents]
 
@@ -118,7 +127,10 @@ class Translator:
         texts = iter(self.codec.decode([h.tokens for hypotheses in found for h in hypotheses[:n]]))
         normalised = beams > 1 and not search.temperature
         return [
-            [Translation(piece.finish(next(texts)), h.score / (1 if normalised else len(h.tokens))) for h in hypotheses[:n]]
+            [
+                Translation(piece.finish(next(texts)), h.score / (1 if normalised else len(h.tokens)))
+                for h in hypotheses[:n]
+            ]
             for piece, hypotheses in zip(pieces, found, strict=True)
         ]
 

@@ -44,7 +44,9 @@ def locate(model: str | Path) -> Path:
             raise PolygonError(f"{model} is not a folder or a model on the Hub ({type(error).__name__}).") from None
     for name in FILES[:3]:
         if not (folder / name).is_file():
-            hint = " If its training was stopped, run the same command again." if any(folder.glob("checkpoint-*")) else ""
+            hint = (
+                " If its training was stopped, run the same command again." if any(folder.glob("checkpoint-*")) else ""
+            )
             raise PolygonError(f"{model} is not a finished model: it has no {name}.{hint}")
     return folder
 

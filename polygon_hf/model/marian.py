@@ -93,7 +93,9 @@ def inherit(model: MarianMTModel, codec: Codec, state: dict[str, Tensor], base: 
     old = [base.vocab.get(token, -1) for token in codec.tokens]
     known = torch.tensor(old) >= 0
     spelling = {
-        i: list(base.languages.values()) if i in codec.languages.values() else [t.id for t in base.backend.model.tokenize(token)]
+        i: list(base.languages.values())
+        if i in codec.languages.values()
+        else [t.id for t in base.backend.model.tokenize(token)]
         for token, i in codec.vocab.items()
         if token not in base.vocab
     }

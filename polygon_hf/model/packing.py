@@ -32,11 +32,22 @@ class _Rearrange(torch.autograd.Function):
 class Packed:
     """Token ids [tokens], and the moves between that layout and [sentences * heads, width]."""
 
-    def __init__(self, rows: Sequence[Sequence[int]], heads: int, device: torch.device, width_multiple: int, row_multiple: int = 1) -> None:
+    def __init__(
+        self,
+        rows: Sequence[Sequence[int]],
+        heads: int,
+        device: torch.device,
+        width_multiple: int,
+        row_multiple: int = 1,
+    ) -> None:
         lengths = np.zeros(round_up(len(rows), row_multiple), np.int64)
         lengths[: len(rows)] = [len(row) for row in rows]
         self.heads, self.device = heads, device
-        self.rows, self.width, self.count = len(lengths), round_up(int(lengths.max()), width_multiple), int(lengths.sum())
+        self.rows, self.width, self.count = (
+            len(lengths),
+            round_up(int(lengths.max()), width_multiple),
+            int(lengths.sum()),
+        )
         self.size = round_up(self.count, TOKEN_MULTIPLE)
         self._real = np.arange(self.width) < lengths[:, None]
         row, position = (self._fill(part) for part in self._real.nonzero())

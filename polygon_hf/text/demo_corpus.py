@@ -14,7 +14,10 @@ LANGUAGES = ("en", "fr", "de", "es")
 
 def _table(text: str) -> list[dict[str, list[str]]]:
     rows = [line.split("|") for line in text.strip().splitlines()]
-    return [{code: [w.replace("_", " ") for w in cell.split()] for code, cell in zip(LANGUAGES, row, strict=True)} for row in rows]
+    return [
+        {code: [w.replace("_", " ") for w in cell.split()] for code, cell in zip(LANGUAGES, row, strict=True)}
+        for row in rows
+    ]
 
 
 # singular, plural, gender
@@ -129,7 +132,9 @@ def _phrase(phrase: Phrase, code: str, is_object: bool) -> str:
         a = "einen" if accusative else "eine" if gender == "f" else "ein"
         strong = {"m": "er", "f": "e", "n": "es"}[gender] if phrase.determiner == A else "e"
         ending = "en" if accusative or phrase.determiner == THE_PLURAL else strong
-        return " ".join([number or (a if phrase.determiner == A else the), *(stem + ending for stem in adjective), noun])
+        return " ".join(
+            [number or (a if phrase.determiner == A else the), *(stem + ending for stem in adjective), noun]
+        )
     articles = {"fr": ("le la", "un une", "les les"), "es": ("el la", "un una", "los las")}[code]
     feminine = gender == "f"
     article = number or articles[phrase.determiner].split()[feminine]
@@ -150,7 +155,9 @@ def say(meaning: Meaning, code: str) -> str:
     return sentence[0].upper() + sentence[1:] + "."
 
 
-def write(folder: Path, sentences: int, test_sentences: int, languages: Sequence[str] = LANGUAGES) -> tuple[list[str], list[str]]:
+def write(
+    folder: Path, sentences: int, test_sentences: int, languages: Sequence[str] = LANGUAGES
+) -> tuple[list[str], list[str]]:
     """Write train.xx and line-aligned test.xx, and return them as arguments for --mono and --test."""
     random, meanings = Random(0), dict[Meaning, None]()
     while len(meanings) < sentences * len(languages) + test_sentences:

@@ -161,7 +161,11 @@ class Source:
                 yield row
 
     def _choose(self, columns: Sequence[str], name: object) -> str:
-        wanted = [self.query["column"]] if "column" in self.query else ["text", self.language, "sentence", *columns[:1] * (len(columns) == 1)]
+        wanted = (
+            [self.query["column"]]
+            if "column" in self.query
+            else ["text", self.language, "sentence", *columns[:1] * (len(columns) == 1)]
+        )
         for column in wanted:
             for found in columns:
                 if found.lower() == column.lower():
@@ -181,7 +185,12 @@ class Source:
     def _spreadsheet(self, file: Path) -> Iterator[str]:
         rows = iter(Table(file, self.encoding, fallback="\t"))
         for _, header in rows:
-            if len(header) == 1 and header[0].lower() not in ("text", "sentence", self.language, self.query.get("column")):
+            if len(header) == 1 and header[0].lower() not in (
+                "text",
+                "sentence",
+                self.language,
+                self.query.get("column"),
+            ):
                 yield header[0]  # one column with no header
             place = header.index(self._choose(header, file))
             for number, cells in rows:

@@ -13,10 +13,27 @@ from polygon_hf.model.device import cores, resolve_precision
 from polygon_hf.settings import PolygonOptions
 from polygon_hf.training.presets import PRESETS
 
-UNSUPPORTED = ("deepspeed", "fsdp", "gradient_checkpointing", "auto_find_batch_size", "neftune_noise_alpha", "torch_compile")
+UNSUPPORTED = (
+    "deepspeed",
+    "fsdp",
+    "gradient_checkpointing",
+    "auto_find_batch_size",
+    "neftune_noise_alpha",
+    "torch_compile",
+)
 _PLACES = {"output_dir", "cache_dir", "mono", "parallel", "word_list", "embeddings", "dev", "test", "init_from"}
 _HARMLESS = {"threads", "encoding", "test_name", "logging_steps", "save_steps", "save_total_limit", "hub_private_repo"}
-_INHERITED = ("gradient_accumulation_steps", "optim", "adam_beta1", "adam_epsilon", "max_grad_norm", "lr_scheduler_type", "lr_scheduler_kwargs", "mixed_precision", "world_size")
+_INHERITED = (
+    "gradient_accumulation_steps",
+    "optim",
+    "adam_beta1",
+    "adam_epsilon",
+    "max_grad_norm",
+    "lr_scheduler_type",
+    "lr_scheduler_kwargs",
+    "mixed_precision",
+    "world_size",
+)
 
 
 @dataclass
@@ -57,7 +74,9 @@ class PolygonTrainingArguments(PolygonOptions, TrainingArguments):
 
     def _apply_preset(self) -> None:
         if self.preset is not None and self.preset not in PRESETS:
-            raise PolygonError(f"Unknown preset {self.preset}.{suggest(self.preset, PRESETS)} Presets: {', '.join(PRESETS)}.")
+            raise PolygonError(
+                f"Unknown preset {self.preset}.{suggest(self.preset, PRESETS)} Presets: {', '.join(PRESETS)}."
+            )
         defaults = {field.name: field.default for field in fields(self)}
         for name, value in PRESETS[self.preset or "polygon"].items():
             if name not in self._given and getattr(self, name) == defaults[name]:

@@ -1,5 +1,6 @@
 """The progress bar, with time left and each loss."""
 
+import io
 import sys
 from typing import Any
 
@@ -25,7 +26,8 @@ class Display(TrainerCallback):
                 total=1.0,
                 initial=self.pacing.progress,
                 bar_format="{percentage:3.0f}% " + "{bar:12} " * self.live + "{elapsed}, {remaining} left{postfix}",
-                delay=0 if self.live else 1e9,
+                file=sys.stderr if self.live else io.StringIO(),
+                mininterval=0.2 if self.live else 5,
                 smoothing=0.02,
                 dynamic_ncols=self.live,
             )

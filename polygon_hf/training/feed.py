@@ -39,7 +39,9 @@ class Feed:
             if self.pending:
                 return self.pending.popleft()
             self.pending.extend(self._plan(progress))
-        raise PolygonError("There is nothing to train on: every loss weight is 0, or every sentence is over --max_length.")
+        raise PolygonError(
+            "There is nothing to train on: every loss weight is 0, or every sentence is over --max_length."
+        )
 
     def _plan(self, progress: float) -> list[Batch]:
         args, prepared = self.args, self.prepared
@@ -57,7 +59,13 @@ class Feed:
         assert args.per_device_train_batch_size
         size = max(1, steps // (2 if args.alternate_objectives else 1)) * args.per_device_train_batch_size
         block = Block(
-            size, progress, random, prepared.sampler, prepared.codec, args.max_length, lambda rows: score_rows(engine().weights, rows)
+            size,
+            progress,
+            random,
+            prepared.sampler,
+            prepared.codec,
+            args.max_length,
+            lambda rows: score_rows(engine().weights, rows),
         )
         share = self.warm_start(progress)
         for draw in block.draw(1) if prepared.start.mono else ():

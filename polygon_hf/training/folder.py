@@ -26,7 +26,9 @@ def earlier_run(folder: Path, settings: dict[str, object], data: dict[str, str] 
     old = record.settings
     changes = [f"{key} was {old[key]}, now {new}" for key, new in settings.items() if old.get(key, new) != new]
     if data is not None:
-        changes += [f"the {key} data differs" for key in {**record.data, **data} if record.data.get(key) != data.get(key)]
+        changes += [
+            f"the {key} data differs" for key in {**record.data, **data} if record.data.get(key) != data.get(key)
+        ]
         changes += ["the languages are in another order"] * (not changes and list(data) != list(record.data))
     if changes:
         raise PolygonError(f"{folder} holds another run ({'; '.join(changes)}). Choose another --output_dir.")

@@ -58,5 +58,9 @@ class Muon(torch.optim.AdamW):
                 parameter.grad = None  # AdamW passes it by
             updates = orthogonalise(updates.mT).mT if rows > columns else orthogonalise(updates)
             torch._foreach_mul_(parameters, 1 - group["lr"] * group["weight_decay"])
-            torch._foreach_add_(parameters, updates.unbind(), alpha=-float(os.environ.get("MS", 0.2)) * max(rows, columns) ** 0.5 * group["lr"])
+            torch._foreach_add_(
+                parameters,
+                updates.unbind(),
+                alpha=-float(os.environ.get("MS", 0.2)) * max(rows, columns) ** 0.5 * group["lr"],
+            )
         return super().step(closure)

@@ -78,7 +78,9 @@ class Pacing(TrainerCallback):
         first = step == 1 and args.logging_first_step
         control.should_log = ended or first or (args.logging_strategy != "no" and due(args.logging_steps, late[1]))
         control.should_evaluate = ended or due(args.eval_steps)
-        control.should_save = not ended and (bool(number) or (args.save_strategy != "no" and due(args.save_steps, late[0])))
+        control.should_save = not ended and (
+            bool(number) or (args.save_strategy != "no" and due(args.save_steps, late[0]))
+        )
         control.should_training_stop = control.should_training_stop or ended or bool(number)
         self._saved = now if control.should_save else self._saved
         self._logged = now if control.should_log else self._logged

@@ -28,7 +28,12 @@ from polygon_hf.training.sampler import Sampler
 from polygon_hf.training.schedules import Schedule
 
 WORD_LIST_WEIGHT = 0.03
-SHAPE = {"d_model": "d_model", "encoder_layers": "encoder_layers", "decoder_layers": "decoder_layers", "ffn_dim": "encoder_ffn_dim"}
+SHAPE = {
+    "d_model": "d_model",
+    "encoder_layers": "encoder_layers",
+    "decoder_layers": "decoder_layers",
+    "ffn_dim": "encoder_ffn_dim",
+}
 
 
 def inherited_settings(args: PolygonTrainingArguments, base: StoredModel, languages: list[str]) -> dict[str, object]:
@@ -65,7 +70,9 @@ class Prepared:
         args, start, codec = self.args, self.start, self.codec
         vectors = None
         with ThreadPoolExecutor(1) as pool:  # fastText has one thread, and runs beside the lexicon
-            job = pool.submit(start.joint_embeddings, codec) if args.embedding_init == "joint" and not self.base else None
+            job = (
+                pool.submit(start.joint_embeddings, codec) if args.embedding_init == "joint" and not self.base else None
+            )
             lexicon = self.word_by_word.lexicon if args.lexicon_init else None
             if job:
                 vectors = job.result()
@@ -83,7 +90,9 @@ class Prepared:
             for table in marian.embedding_tables(model):
                 table.data[movable] = tie_translations(table.data, lexicon, codec)[movable]
         lengths = [len(ids) for code in start.languages for ids in codec.encode(start.sample(code, 2000))]
-        model.config.longest_sentence = int(np.clip(1.25 * np.quantile(lengths, 0.998), min(32, args.max_length), args.max_length))
+        model.config.longest_sentence = int(
+            np.clip(1.25 * np.quantile(lengths, 0.998), min(32, args.max_length), args.max_length)
+        )
         return model
 
     def objectives(self) -> list[Objective]:

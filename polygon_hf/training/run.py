@@ -46,12 +46,16 @@ class Run:
         self.dev = read_aligned(args.dev, "dev", args.encoding, languages) if args.dev else {}
         self.test = read_aligned(args.test, "test", args.encoding, languages) if args.test else {}
         if any(self.dev.get(code) == lines for code, lines in self.test.items()):
-            raise PolygonError("--dev and --test are the same text. A set that picks the checkpoint cannot also test it.")
+            raise PolygonError(
+                "--dev and --test are the same text. A set that picks the checkpoint cannot also test it."
+            )
         fixed = inherited_settings(args, self.base, languages) if self.base else {}
         data = self.start.fingerprints | {f"dev {code}": digest(lines) for code, lines in self.dev.items()}
         if args.init_from:
             data["init_from"] = file_digest(locate(args.init_from) / WEIGHTS)
-        fresh = Record(languages, settings, data, plan.choose(args, self.start) | fixed, supervision=self._supervision())
+        fresh = Record(
+            languages, settings, data, plan.choose(args, self.start) | fixed, supervision=self._supervision()
+        )
         fresh.corpora = {name: {"sentences": len(c), "dropped": c.dropped} for name, c in self.start.corpora.items()}
         together(lambda: self._open(fresh) if self.main else None)
         if not (self.folder / RECORD).exists():
@@ -94,11 +98,15 @@ class Run:
         def translate_and_keep(sentences: list[str], source: str, target: str) -> list[str]:
             outputs = translate(sentences, source, target)
             if self.main:
-                write_text(outputs_path(self.folder, direction(source, target)), "".join(f"{line}\n" for line in outputs))
+                write_text(
+                    outputs_path(self.folder, direction(source, target)), "".join(f"{line}\n" for line in outputs)
+                )
             return outputs
 
         if self.test:
-            self.record.set_test(self.args.test_name, score_directions(translate_and_keep, self.test, self.args.lowercase), beams)
+            self.record.set_test(
+                self.args.test_name, score_directions(translate_and_keep, self.test, self.args.lowercase), beams
+            )
             if word_by_word:
                 self.record.word_by_word = score_directions(word_by_word.translate, self.test, self.args.lowercase)
 

@@ -19,7 +19,6 @@ from polygon_hf.errors import PolygonError
 from polygon_hf.evaluation.metrics import Translate, score_directions
 from polygon_hf.evaluation.round_trip import LanguageGuesser, round_trip
 from polygon_hf.hub.card import write_card
-from polygon_hf.hub.push import Repository
 from polygon_hf.inference.translator import Translator
 from polygon_hf.model.device import PRECISIONS
 from polygon_hf.model.loading import StoredModel, load_model
@@ -63,7 +62,10 @@ class PolygonTrainer(CheckpointingTrainer):
     args: PolygonTrainingArguments
 
     def __init__(
-        self, args: PolygonTrainingArguments, callbacks: list[TrainerCallback] | None = None, started: float | None = None
+        self,
+        args: PolygonTrainingArguments,
+        callbacks: list[TrainerCallback] | None = None,
+        started: float | None = None,
     ) -> None:
         started, args = started or time.time(), copy.copy(args)
         if args.word_by_word_only:
@@ -72,11 +74,15 @@ class PolygonTrainer(CheckpointingTrainer):
         self.prepared = Prepared(args, self.run.start, self.run.base)
         self.codec, self.marian = self.prepared.codec, self.prepared.model
         self.held_out = self.prepared.sampler.held_out()
-        pairs = sum(len(lines) * (len(texts) - 1) for texts in (self.run.test, self.run.dev) for lines in texts.values())
+        pairs = sum(
+            len(lines) * (len(texts) - 1) for texts in (self.run.test, self.run.dev) for lines in texts.values()
+        )
         self.pacing = Pacing(started, args.max_minutes, pairs + 2 * HELD_OUT)
         special = {"eos_token": tokenizer.EOS, "unk_token": tokenizer.UNK, "pad_token": tokenizer.PAD}
         stock_tokenizer = PreTrainedTokenizerFast(tokenizer_object=copy.deepcopy(self.codec.backend), **special)
-        super().__init__(self.marian, args, eval_dataset=self.held_out, processing_class=stock_tokenizer, callbacks=callbacks)
+        super().__init__(
+            self.marian, args, eval_dataset=self.held_out, processing_class=stock_tokenizer, callbacks=callbacks
+        )
         for stock in (DefaultFlowCallback, ProgressCallback, PrinterCallback):
             self.remove_callback(stock)
         self.callback_handler.callbacks[:0] = [self.pacing, Display(self.pacing)]
@@ -120,14 +126,21 @@ class PolygonTrainer(CheckpointingTrainer):
         own, tensors = self.read_state(found[-1])
         self.feed.restore(own["feed"])
         self.pacing.progress, self.pacing.earlier_seconds = own["progress"], own["seconds"]
-        kept, extra = ({k.removeprefix(p): v for k, v in tensors.items() if k.startswith(p)} for p in ("kept.", "objectives."))
+        kept, extra = (
+            {k.removeprefix(p): v for k, v in tensors.items() if k.startswith(p)} for p in ("kept.", "objectives.")
+        )
         self.selection = Selection(**own["selection"], weights=kept)
         self.scorer.objectives.load_state_dict(extra)
         return str(found[-1])
 
     def own_state(self) -> State:
         selection = {name: value for name, value in vars(self.selection).items() if name != "weights"}
-        own = {"feed": self.feed.state(), "progress": self.pacing.progress, "seconds": self.pacing.seconds, "selection": selection}
+        own = {
+            "feed": self.feed.state(),
+            "progress": self.pacing.progress,
+            "seconds": self.pacing.seconds,
+            "selection": selection,
+        }
         kept = {f"kept.{name}": tensor for name, tensor in self.selection.weights.items()}
         return own, kept | self.scorer.objectives.state_dict(prefix="objectives.")
 
@@ -175,7 +188,9 @@ class PolygonTrainer(CheckpointingTrainer):
         loss = super().training_step(model, inputs, num_items_in_batch)
         if self.accelerator.sync_gradients:
             gradients = [p.grad for p in self.scorer.parameters() if p.grad is not None]
-            self._skipped = 0 if torch.nn.utils.get_total_norm(gradients, foreach=True).isfinite() else self._skipped + 1
+            self._skipped = (
+                0 if torch.nn.utils.get_total_norm(gradients, foreach=True).isfinite() else self._skipped + 1
+            )
             if self._skipped >= MAX_SKIPPED:
                 broken = [name for name, values in self._values.items() if not values[-1].isfinite()]
                 raise PolygonError(
@@ -209,7 +224,9 @@ class PolygonTrainer(CheckpointingTrainer):
             check["dev_bleu"] = mean_score(score_directions(translate, self.run.dev, self.args.lowercase))
         metrics = {f"eval_{name}": value for name, value in check.items()}
         self.log(metrics)
-        logger.info("Step %d: %s", self.state.global_step, ", ".join(f"{name} {value:.2f}" for name, value in check.items()))
+        logger.info(
+            "Step %d: %s", self.state.global_step, ", ".join(f"{name} {value:.2f}" for name, value in check.items())
+        )
         for name, source, output in (trip.samples[0], trip.samples[-1]):
             logger.info("  %s  %s  =>  %s", name, source, output)
         if self.is_in_train:
@@ -235,7 +252,11 @@ class PolygonTrainer(CheckpointingTrainer):
 
     def _update_record(self) -> None:
         record = self.run.record
-        record.history, record.check, record.samples = self.state.log_history, self.selection.check, self.selection.samples
+        record.history, record.check, record.samples = (
+            self.state.log_history,
+            self.selection.check,
+            self.selection.samples,
+        )
         record.training = {
             "steps": self.state.global_step,
             "minutes": self.pacing.seconds / 60,

@@ -23,7 +23,11 @@ class Adversarial(Objective):
         self.weight = Schedule(options.adversarial_weight)
         hidden = 2 * width
         self.discriminator = nn.Sequential(
-            nn.Linear(width, hidden), nn.LeakyReLU(0.2), nn.Linear(hidden, hidden), nn.LeakyReLU(0.2), nn.Linear(hidden, languages)
+            nn.Linear(width, hidden),
+            nn.LeakyReLU(0.2),
+            nn.Linear(hidden, hidden),
+            nn.LeakyReLU(0.2),
+            nn.Linear(hidden, languages),
         )
 
     def plan(self, block: Block) -> Plan:

@@ -1,8 +1,8 @@
 """Eq. 1: E[-log P(y | x)], where x is the model's own greedy translation of a real y."""
 
 import os
+
 from polygon_hf.model.search import Strategy
-from polygon_hf.text.noise import Noise
 from polygon_hf.settings import ObjectiveOptions
 from polygon_hf.text.words import split_words
 from polygon_hf.training.objectives.base import Block, Example, Objective, Plan, Request

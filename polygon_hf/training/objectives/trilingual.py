@@ -6,7 +6,6 @@ import os
 import torch
 from torch import Tensor
 
-from polygon_hf.model.engine import Hypothesis
 from polygon_hf.model.scoring import Scores
 from polygon_hf.model.search import Strategy
 from polygon_hf.settings import ObjectiveOptions
@@ -34,7 +33,9 @@ class Trilingual(Objective):
         real = block.encode(block.draw(self.options.trilingual_share / 2 if weight else 0))
         halves = [(z, X, Y) for d, z in real for X, Y in ((d.other, d.third), (d.third, d.other))]
         ys = yield [Request(block.source(z, Y), Strategy(temperature=1.0)) for z, _, Y in halves]
-        xs = yield [Request(block.source(y[0].tokens, X), self.proposal) for y, (_, X, _) in zip(ys, halves, strict=True)]
+        xs = yield [
+            Request(block.source(y[0].tokens, X), self.proposal) for y, (_, X, _) in zip(ys, halves, strict=True)
+        ]
         examples = []
         for (z, X, Y), ((y, _),), samples in zip(halves, ys, xs, strict=True):
             first_legs = [(block.source(z, X), x.tokens) for x in samples]

@@ -1,0 +1,158 @@
+"""The engine and the scorer against stock transformers."""
+
+from collections import Counter
+from random import Random
+
+import pytest
+import torch
+from conftest import random_marian, stock_log_prob, stock_log_probs
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves, tree_map
+
+from polygon_hf.errors import PolygonError
+from polygon_hf.model import scoring
+from polygon_hf.model.engine import Engine
+from polygon_hf.model.marian import view_weights
+from polygon_hf.model.network import dropout_mask
+from polygon_hf.model.output import top
+from polygon_hf.model.search import Strategy
+
+
+def sentences(count, seed=0, vocabulary=30):
+    random = Random(seed)
+    return [[random.randrange(1, vocabulary - 1) for _ in range(random.randint(1, 14))] + [0] for _ in range(count)]
+
+
+@torch.no_grad()
+def engine_of(model, **options):
+    return Engine(view_weights(model, torch.float32), **options)
+
+
+class Recording(TorchDispatchMode):
+    """Stands in for a CUDA graph: replays the same operations on the same memory, with no Python in between."""
+
+    def __init__(self):
+        super().__init__()
+        self.calls, self.before = [], []
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        assert not any(name in str(operation) for name in ("local_scalar", "item", "nonzero")), "waits for the device"
+        if operation._schema.is_mutable:
+            self.before += [(x, x.clone()) for x in tree_leaves((args[0], (kwargs or {}).get("out"))) if x is not None]
+        result = operation(*args, **(kwargs or {}))
+        self.calls.append((operation, args, kwargs or {}, result))
+        return result
+
+    def replay(self):
+        fresh = {}
+        for operation, args, kwargs, result in self.calls:
+            args, kwargs = tree_map(lambda x: fresh.get(id(x), x), (args, kwargs))
+            fresh.update(zip(map(id, tree_leaves(result)), tree_leaves(operation(*args, **kwargs)), strict=True))
+
+
+def capture(step):
+    with Recording() as recording:
+        step()
+    for tensor, old in reversed(recording.before):  # capturing runs nothing
+        if 0 not in tensor.stride():
+            tensor.copy_(old)
+    return recording.replay
+
+
+def failing_capture(step):
+    raise RuntimeError("no graphs here")
+
+
+@pytest.mark.parametrize("beams, penalty", [(1, 1.0), (2, 0.6), (4, 1.0)])
+@pytest.mark.parametrize("path", [None, capture, failing_capture])
+def test_search_equals_stock_generate(beams, penalty, path):
+    model, sources = random_marian(seed=beams), sentences(24)
+    limits = [4 + 3 * (i % 9) for i in range(len(sources))]
+    engine = engine_of(model)
+    engine.capture = path
+    found = engine.generate(sources, limits, Strategy(beams, length_penalty=penalty))
+    assert len({len(hypotheses[0].tokens) for hypotheses in found}) > 3
+    for source, limit, hypotheses in zip(sources, limits, found, strict=True):
+        options = {"num_return_sequences": beams, "length_penalty": penalty, "output_scores": True} if beams > 1 else {}
+        stock = model.generate(
+            torch.tensor([source]),
+            num_beams=beams,
+            max_length=limit + 1,
+            begin_suppress_tokens=[0],
+            return_dict_in_generate=True,
+            **options,
+        )
+        assert [h.tokens for h in hypotheses] == [row[1 : row.index(0) + 1] for row in stock.sequences.tolist()]
+        if beams > 1:
+            assert [h.score for h in hypotheses] == pytest.approx(stock.sequences_scores.tolist(), abs=1e-4)
+
+
+@pytest.mark.parametrize("temperature", [0.0, 0.7, 1.0])
+@pytest.mark.parametrize("path", [None, capture])
+@torch.no_grad()
+def test_log_probabilities_are_those_of_the_masked_tempered_distribution(temperature, path):
+    model = random_marian()
+    allowed = {1: torch.arange(30) % 2 == 0, 2: torch.arange(30) % 3 == 0}
+    sources = [[1 + i % 2, *source] for i, source in enumerate(sentences(20))]
+    engine = engine_of(model, allowed=allowed)
+    engine.capture = path
+    found = engine.generate(sources, [12] * 20, Strategy(3 if temperature else 1, temperature), independent=False)
+    for source, hypotheses in zip(sources, found, strict=True):
+        for tokens, score in hypotheses:
+            log_probs = stock_log_probs(model, source, tokens).masked_fill(~allowed[source[0]], -torch.inf)
+            picked = (log_probs / (temperature or 1)).log_softmax(-1)[range(len(tokens)), tokens]
+            assert score == pytest.approx(float(picked[:11].sum()), abs=1e-3)  # a forced </s> is free
+
+
+def test_samples_come_as_often_as_their_probability():
+    torch.manual_seed(0)
+    found = engine_of(random_marian(6)).generate([[1, 2, 0]] * 400, [3] * 400, Strategy(50, 0.8))
+    counts = Counter((tuple(h.tokens), round(h.score, 2)) for hypotheses in found for h in hypotheses)
+    for (_, score), count in counts.most_common(5):
+        assert count / 20_000 == pytest.approx(torch.e**score, abs=0.015)
+
+
+@pytest.mark.parametrize("shared_embeddings", [True, False])
+def test_scores_and_gradients_equal_the_stock_forward_pass(monkeypatch, shared_embeddings):
+    monkeypatch.setitem(scoring.CHUNK, "cpu", 1)  # some chunks are kept and some computed again
+    model = random_marian(share_encoder_decoder_embeddings=shared_embeddings)
+    rows, weights = list(zip(sentences(27, 1), sentences(27, 2), strict=True)), torch.randn(27)
+    scores = scoring.score(view_weights(model, torch.float32), rows)
+    stock = torch.stack([stock_log_prob(model, *row) for row in rows])
+    uniform = torch.stack([stock_log_probs(model, *row)[:, :-1].mean(1).sum() for row in rows])
+    torch.testing.assert_close(scores.log_probs, stock, atol=1e-3, rtol=1e-4)
+    torch.testing.assert_close(scores.uniform, uniform, atol=1e-3, rtol=1e-4)
+    trained = [p for name, p in model.named_parameters() if "positions" not in name]
+    ours = torch.autograd.grad((scores.log_probs + 0.3 * scores.uniform) @ weights, trained)
+    for got, expected in zip(ours, torch.autograd.grad((stock + 0.3 * uniform) @ weights, trained), strict=True):
+        torch.testing.assert_close(got, expected, atol=2e-3, rtol=1e-3)
+        if len(got) == 30:
+            assert not got[-1].any()  # <pad>
+
+
+def test_out_of_memory_splits_the_batch(monkeypatch):
+    engine, sources = engine_of(random_marian()), sentences(20)
+    expected, run, room = engine.generate(sources, [9] * 20, Strategy(2)), engine._run, 3
+
+    def limited(batch, *rest):
+        if len(batch) > room:
+            raise torch.OutOfMemoryError
+        return run(batch, *rest)
+
+    monkeypatch.setattr(engine, "_run", limited)
+    assert [h[0].tokens for h in engine.generate(sources, [9] * 20, Strategy(2))] == [h[0].tokens for h in expected]
+    room = 0
+    with pytest.raises(PolygonError, match="Out of memory"):
+        engine.generate(sources, [9] * 20, Strategy(2))
+
+
+@pytest.mark.parametrize("k", [1, 4])
+def test_blockwise_top_k_is_exact(k):
+    values = torch.randn(70, 2048, generator=torch.Generator().manual_seed(k))
+    torch.testing.assert_close(top(values, k), tuple(values.topk(k)))
+
+
+def test_dropout_masks_differ_and_keep_the_mean():
+    first, second = (dropout_mask(torch.empty(400, 256), 0.2) for _ in range(2))
+    assert float((first == 0).float().mean()) == pytest.approx(0.2, abs=0.01)
+    assert float((first * second).mean()) == pytest.approx(1, abs=0.02)
