@@ -35,6 +35,7 @@ class Record:
     check: dict[str, Any] = field(default_factory=dict)  # of the kept checkpoint: step, round trip, rates, dev
     samples: list[list[str]] = field(default_factory=list)  # direction, source, translation; never uploaded
     notes: list[str] = field(default_factory=list)
+    card: str = ""  # digest of the README.md that we wrote, to tell if the user has edited it
     test_name: str = ""
     test: DirectionScores = field(default_factory=dict)
     word_by_word: DirectionScores = field(default_factory=dict)  # the lexicon alone, on the same test set

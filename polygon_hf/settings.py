@@ -92,22 +92,22 @@ class ModelOptions:
 class ObjectiveOptions:
     """A weight is a number, or a schedule of PROGRESS:VALUE points, such as 0:1,0.3:0.1."""
 
-    warm_start: str = option("0:1,0.15:1,0.3:0", "Share of back-translations that the lexicon makes, not the model.")
+    warm_start: str = option("0:1,0.25:1,0.4:0.3", "Share of back-translations that the lexicon makes, not the model.")
     back_translation_weight: str = option("1", "Weight of back-translation (Eq. 1).")
-    denoising_weight: str = option("0:0.3,0.3:0.1,0.6:0", "Weight of denoising (Eq. 2): beta.")
-    trilingual_weight: str = option("0:0,0.4:0,0.5:0.5", "Weight of the trilingual loss (Eq. 9): gamma.")
+    denoising_weight: str = option("0.1", "Weight of denoising (Eq. 2): beta.")
+    trilingual_weight: str = option("0:0,0.5:0,0.5:0.5", "Weight of the trilingual loss (Eq. 9): gamma.")
     trilingual_form: Literal["anchored", "paper"] = option(
         "anchored", "Real targets and a one-sided gap, or Eq. 8 as it stands."
     )
-    trilingual_share: float = option(0.25, "Sentences for the trilingual loss, as a share of the batch.")
+    trilingual_share: float = option(0.4, "Sentences for the trilingual loss, as a share of the batch.")
     num_samples: int = option(2, "Importance samples for Eq. 7: K.")
     sampling_temperature: float = option(0.7, "Temperature of the importance samples.")
     parallel_weight: str | None = option(None, "Weight of the parallel text.")
     adversarial_weight: str = option("0", "Weight of the loss that hides the language in the encoder's states.")
     alternate_objectives: bool = option(False, "Train on one objective a step, in turn.")
-    word_drop: float = option(0.1, "Noise: chance that a word is dropped.")
-    word_blank: float = option(0.1, "Noise: chance that a word is hidden.")
-    word_shuffle: int = option(3, "Noise: furthest that a word moves.")
+    word_drop: float = option(0.05, "Noise: chance that a word is dropped.")
+    word_blank: float = option(0.0, "Noise: chance that a word is hidden.")
+    word_shuffle: int = option(1, "Noise: furthest that a word moves.")
     word_swap: float = option(0.0, "Noise: swaps of neighbours, per word.")
     noisy_back_translation: bool = option(False, "Add the noise to the model's back-translations too.")
     placeholder_rate: float = option(0.05, "Share of sentences with a placeholder, which teaches the model to copy.")
@@ -131,7 +131,7 @@ class PolygonOptions(ObjectiveOptions, ModelOptions, DataOptions):
     precision: Precision = option("auto", "auto is bf16 where the processor has it.")
     threads: int | None = option(None, "CPU threads of each process. Default: its share of the cores.")
     muon: bool = option(True, "Update weight matrices with Muon, and the rest with AdamW. If false, --optim applies.")
-    learning_rate: float = option(6e-3, "Peak learning rate.")
+    learning_rate: float | None = option(None, "Peak learning rate.")
     warmup_steps: float = option(0.04, "Warm-up: steps, or below 1 a share of the run.")
     adam_beta2: float = option(0.98, "Adam's second decay rate.")
     weight_decay: float = option(0.05, "Weight decay.")
@@ -149,7 +149,7 @@ class SearchOptions:
     length_penalty: float = option(1.0, "Higher values favour longer translations.")
     temperature: float = option(0.0, "Above 0, sample at this temperature and do not search.")
     max_new_tokens: int | None = option(
-        None, "Most tokens in a translated sentence. Default: twice the source's, plus 12."
+        None, "Most tokens in a translated sentence. Default: 3 times the source's, plus 10."
     )
     via: str | None = option(None, "Translate by way of this language.")
 

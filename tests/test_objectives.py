@@ -18,7 +18,7 @@ from polygon_hf.training.batches import Term, deal, plan_block, score_rows
 from polygon_hf.training.objectives.adversarial import Adversarial
 from polygon_hf.training.objectives.back_translation import BackTranslation
 from polygon_hf.training.objectives.base import Block, Example
-from polygon_hf.training.objectives.trilingual import Trilingual, log_pivot
+from polygon_hf.training.objectives.trilingual import AnchoredTrilingual, Trilingual, log_pivot
 from polygon_hf.training.optimizer import orthogonalise
 from polygon_hf.training.sampler import Draw
 from polygon_hf.training.schedules import Schedule
@@ -119,6 +119,24 @@ def test_the_papers_loss_plans_both_halves(model):
         assert source == [target, *z]
         assert [row[0] for row in first] == [[pivot, *z]] * 3
         assert second == [([target, *x], sampled) for _, x in first]
+
+
+def test_the_anchored_gradient_is_that_of_the_exact_sum_through_its_second_leg(model):
+    torch.manual_seed(0)
+    options = ObjectiveOptions(
+        trilingual_weight="1", trilingual_share=1.0, num_samples=32, sampling_temperature=1.0, label_smoothing_factor=0
+    )
+    objective, block = AnchoredTrilingual(options), block_of(model, 400)
+    block.max_length = LONGEST + 2
+    (term,) = plan_block([objective], block, lambda: engine_of(model))
+    ((there,),) = engine_of(model).generate([[X, *z]], [LONGEST + 1], Strategy())
+    legs = [stock_log_prob(model, [Y, *there.tokens], x).detach() + stock_log_prob(model, [Z, *x], z) for x in EVERY_X]
+    exact = torch.stack(legs).logsumexp(0)
+    assert all(example.rows[0][1] == z for example in term.examples)
+    gap = stock_log_prob(model, [Z, *there.tokens], z) - exact
+    assert term.examples[0].constants[0] == pytest.approx(gap.item(), abs=0.15)
+    ours, expected = gradient(loss_of(model, objective, term.examples), model), gradient(-exact / len(z), model)
+    assert (ours - expected).norm() < 0.05 * expected.norm()
 
 
 def test_back_translation_is_smoothed_cross_entropy_on_the_greedy_translation(model):

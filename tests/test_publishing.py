@@ -64,6 +64,15 @@ def test_a_failed_push_loses_nothing(polygon, hub, tiny, tmp_path):
     polygon("push", tmp_path / "run", "tester/open", fails="is public")
 
 
+def test_an_edited_card_is_kept_and_pushed(polygon, hub, run, text, tmp_path):
+    card = shutil.copytree(run, tmp_path / "run") / "README.md"
+    card.write_text(card.read_text("utf-8") + "My licence.\n", "utf-8")
+    assert "was edited" in polygon("evaluate", card.parent, "--test", *text.test[:2], "--save").err
+    polygon("push", card.parent, "tester/edited")
+    pushed = hub.repos["tester/edited"]["files"]["README.md"].decode()
+    assert pushed.endswith("My licence.\n") and 'from_pretrained("tester/edited")' in pushed
+
+
 def test_users_text_stays_text_in_the_card_and_the_report(polygon, run, tmp_path):
     record, hostile = Record.load(run), '<script src="http://x">alert(1)</script> | [a](b)\n---'
     record.test_name, record.samples = hostile, [["en>fr", hostile, hostile]]

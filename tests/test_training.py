@@ -89,9 +89,10 @@ def test_bad_input_is_refused_before_anything_is_written(polygon, tiny, text, tm
 
 def test_a_folder_holds_one_run(polygon, tiny, text, tmp_path):
     polygon("train", *tiny(languages=1), fails="two or more languages")
-    waiting = trainer_of(tiny())
+    lock = folder.claim(tmp_path / "run")
     polygon("train", *tiny(), fails="Another run is using")
-    waiting.train()
+    lock.release()
+    polygon("train", *tiny())
     before = {path: path.read_bytes() for path in (tmp_path / "run").iterdir()}
     assert "already finished" in polygon("train", *tiny()).err
     polygon("train", *tiny("--seed", 1), fails="seed was 42, now 1")
@@ -103,7 +104,8 @@ def test_a_folder_holds_one_run(polygon, tiny, text, tmp_path):
 
 def test_config_files(tmp_path):
     path = tmp_path / "c.yaml"
-    content = "preset: lample2018b\r\nmono:\r\n\tno: C:\\text\\a b.txt\r\n\tsv: [b, c]\r\nlearning_rate: 6e-4\r\nmuon: True\r\nwarm_start: 0:1,0.5:0\r\nseed: 1\r\n"
+    content = "preset: lample2018b\r\nmono:\r\n\tno: C:\\text\\a b.txt\r\n\tsv: [b, c]\r\n"
+    content += "learning_rate: 6e-4\r\nmuon: True\r\nwarm_start: 0:1,0.5:0\r\nseed: 1\r\n"
     path.write_text(content, "utf-16", newline="")
     args = PolygonTrainingArguments(**training_settings(["--config", str(path), "--seed", "2", "--output_dir", "x"]))
     assert args.mono == ["no=C:\\text\\a b.txt", "sv=b", "sv=c"]
@@ -179,7 +181,8 @@ def test_a_collapse_stops_the_run_and_keeps_the_last_good_weights(polygon, tiny,
     record = Record.load(tmp_path / "run")
     assert (record.training["steps"], record.check["step"]) == (6, 2)
     assert (
-        "ignore its source" in record.notes[0] and "ignore its source" in (tmp_path / "run" / "README.md").read_text()
+        "weights of step 2 were kept" in record.notes[0]
+        and record.notes[0] in (tmp_path / "run" / "README.md").read_text()
     )
     assert weights(tmp_path / "run")["model.decoder.layers.0.encoder_attn.out_proj.weight"].any()
 
@@ -310,8 +313,8 @@ from polygon_hf.cli.configuration import training_settings
 class Watch(TrainerCallback):
     def on_step_end(self, args, state, control, model, **_):
         assert args.world_size == 2
-        seen = [None, None]
-        dist.all_gather_object(seen, ([p.double().sum().item() for p in model.parameters()], trainer.feed.state()["pending"]))
+        seen, sums = [None, None], [p.double().sum().item() for p in model.parameters()]
+        dist.all_gather_object(seen, (sums, trainer.feed.state()["pending"]))
         assert seen[0][0] == seen[1][0] and (not seen[0][1] or seen[0][1] != seen[1][1])
 
     def on_step_begin(self, args, state, control, **_):

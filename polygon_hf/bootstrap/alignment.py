@@ -40,7 +40,7 @@ def aligned_words(first: Vocabulary, second: Vocabulary, pairs: Iterable[tuple[s
 
 def _model_one(cell: np.ndarray, given: np.ndarray, token: np.ndarray) -> np.ndarray:
     """Expected links for each word pair. A link has a `cell` and explains a `token`; a cell has a `given` word."""
-    counts = np.ones(len(given))
+    counts: np.ndarray = np.ones(len(given))
     for _ in range(ITERATIONS):
         link = (counts / np.bincount(given, counts)[given])[cell]
         counts = np.bincount(cell, link / np.bincount(token, link)[token]) + 1e-12

@@ -23,9 +23,9 @@ CLOSING = (400, 800, 800, 800, 1500, CONTEXTS)
 ATTEMPTS = 5  # openings, each hiding other matches, of which the best goes on
 HIDDEN = 0.3
 VIEWS = (1.0, 1.0, 1.7)  # weights of left neighbours, right neighbours and the window
-KINSHIP = 0.25  # weight of resembling the same words, which holds whatever the word order
+KINSHIP = 0.2  # weight of resembling the same words, which holds whatever the word order
 SPELLING = 0.4
-FREQUENCY = 0.04
+FREQUENCY = 0.03
 
 
 class Matches(NamedTuple):

@@ -8,7 +8,7 @@ from scipy import sparse
 from polygon_hf.bootstrap.lexicon import CANDIDATES, Lexicon
 from polygon_hf.text.words import join_words, split_words
 
-LANGUAGE_MODEL = 0.5  # its weight against the lexicon
+LANGUAGE_MODEL = 0.8  # its weight against the lexicon
 DISCOUNT = 0.75
 BATCH = 1024
 

@@ -41,7 +41,8 @@ def read_word_list(item: str, languages: list[str], encoding: str) -> WordList:
         raise PolygonError(
             f"--word_list takes two of {', '.join(languages)} and a file, as in en-fr=words.tsv: got {item}."
         )
-    path, entries = Path(place).expanduser(), []
+    path = Path(place).expanduser()
+    entries: list[tuple[str, str]] = []
     columns: list[int] = []
     width = 0  # of the header. Cells beyond it are more translations.
     rows = Table(path, encoding, fallback=" ")

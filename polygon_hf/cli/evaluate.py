@@ -3,7 +3,6 @@
 import json
 from collections.abc import Sequence
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 
 from polygon_hf.cli.parsing import Parser, build
@@ -29,7 +28,7 @@ def main(arguments: Sequence[str]) -> None:
     args = parser.parse(arguments)
 
     from polygon_hf.evaluation.metrics import format_scores, score_directions
-    from polygon_hf.hub.card import write_card
+    from polygon_hf.hub.card import save_with_card
     from polygon_hf.inference.translator import Translator
     from polygon_hf.model.device import tune_process
     from polygon_hf.record import Record
@@ -44,9 +43,10 @@ def main(arguments: Sequence[str]) -> None:
         raise PolygonError(
             "This text was the run's --dev set, which picked the checkpoint. It cannot be saved as a test."
         )
-    scores = score_directions(partial(translator.translate, num_beams=args.num_beams), texts, args.lowercase)
+    scores = score_directions(
+        lambda lines, a, b: translator.translate(lines, a, b, num_beams=args.num_beams), texts, args.lowercase
+    )
     print(json.dumps(scores, indent=2) if args.json else format_scores(scores))
     if record:
         record.set_test(args.test_name, scores, args.num_beams)
-        record.save(Path(args.model))
-        write_card(Path(args.model), record)
+        save_with_card(Path(args.model), record)

@@ -41,7 +41,8 @@ def polygon(languages: Sequence[str], scores: DirectionScores, top: float) -> by
             axes.annotate("", tuple(start + span), tuple(start + span / 2), arrowprops=arrow)
             if bleu is not None and len(languages) <= LABELLED:
                 box = {"fc": "white", "ec": "none", "pad": 1.5}
-                axes.text(*(start + 0.68 * span), f"{bleu:.1f}", ha="center", va="center", size=10, bbox=box, zorder=5)
+                x, y = start + 0.68 * span
+                axes.text(x, y, f"{bleu:.1f}", ha="center", va="center", size=10, bbox=box, zorder=5)
     for code, (x, y) in corners.items():
         axes.scatter(x, y, 1100, "#1d3557", zorder=4)
         axes.text(x, y, code, color="white", ha="center", va="center", weight="bold", zorder=6, parse_math=False)

@@ -48,7 +48,8 @@ def is_copy(source: str, output: str) -> bool:
 
 
 def round_trip(translate: Translate, held_out: Mapping[str, list[str]], guess: LanguageGuesser) -> RoundTrip:
-    codes, scores, copies, wrong, samples = list(held_out), [], [], [], []
+    codes, scores, wrong, samples = list(held_out), [], [], []
+    copies: list[bool] = []
     for i, code in enumerate(codes):
         partners = (codes[i + 1 :] + codes[:i])[:PARTNERS]
         originals, returned = [], []

@@ -54,9 +54,7 @@ class Tables:
         if set(self.references) != set(self.languages):
             raise PolygonError("--test needs a file for every language of --mono.")
         if args.parallel or args.word_list or args.init_from or args.push_to_hub:
-            raise PolygonError(
-                "The tables are unsupervised and local: no --parallel, --word_list, --init_from or --push_to_hub."
-            )
+            raise PolygonError("The tables take no --parallel, --word_list, --init_from or --push_to_hub.")
         self.args, self.preset, self.folder = args, args.preset or "polygon", Path(str(args.output_dir))
 
     def design(self, number: int) -> Table:
@@ -97,7 +95,10 @@ class Tables:
         return "\n".join(sections)
 
     def _train(self, system: System) -> Record:
-        settings = self.settings | {"preset": system.preset, "output_dir": str(self.folder / system.name)}
+        settings: dict[str, Any] = self.settings | {
+            "preset": system.preset,
+            "output_dir": str(self.folder / system.name),
+        }
         for option in ("mono", "test", "dev", "embeddings"):
             settings[option] = [
                 item for item in getattr(self.args, option) if item.partition("=")[0] in system.languages
@@ -141,6 +142,6 @@ class Tables:
             lines.append([label, *cells, f"{fmean(scores):.2f}", f"{minutes:.1f}"])
         record = next(iter(records.values()))
         return "".join(f"| {' | '.join(line)} |\n" for line in lines) + (
-            f"\n\\* differs from the first row (paired bootstrap, p < {SIGNIFICANT}). Minutes are wall time, summed over "
-            f"a row's runs, on {record.training['hardware']}. `{signatures(record.test)[0]}`\n"
+            f"\n\\* differs from the first row (paired bootstrap, p < {SIGNIFICANT}). Minutes are wall time, "
+            f"summed over a row's runs, on {record.training['hardware']}. `{signatures(record.test)[0]}`\n"
         )

@@ -1,5 +1,6 @@
 """The model card, from the template and a run's record."""
 
+import logging
 import re
 from importlib.resources import files
 from pathlib import Path
@@ -10,11 +11,32 @@ from jinja2 import Environment, StrictUndefined
 
 from polygon_hf.evaluation.metrics import signatures
 from polygon_hf.record import Record
-from polygon_hf.storage import write_text
+from polygon_hf.storage import file_digest, write_text
+from polygon_hf.text.reading import read_lines
+
+logger = logging.getLogger(__name__)
 
 CARD = "README.md"
 STAND_IN = "path/to/this/model"
-RECIPE = ["preset", "d_model", "encoder_layers", "decoder_layers", "ffn_dim", "vocab_size", "dropout", "per_device_train_batch_size", "learning_rate", "muon", "warm_start", "denoising_weight", "trilingual_weight", "trilingual_form", "num_samples", "max_minutes", "seed"]
+RECIPE = [
+    "preset",
+    "d_model",
+    "encoder_layers",
+    "decoder_layers",
+    "ffn_dim",
+    "vocab_size",
+    "dropout",
+    "per_device_train_batch_size",
+    "learning_rate",
+    "muon",
+    "warm_start",
+    "denoising_weight",
+    "trilingual_weight",
+    "trilingual_form",
+    "num_samples",
+    "max_minutes",
+    "seed",
+]
 
 
 def _text(value: object) -> str:
@@ -77,5 +99,21 @@ def render_card(record: Record, repo_id: str | None = None) -> str:
     )
 
 
-def write_card(folder: Path, record: Record) -> None:
-    write_text(folder / CARD, render_card(record))
+def _edited(folder: Path, record: Record) -> bool:
+    return bool(record.card) and (folder / CARD).exists() and file_digest(folder / CARD) != record.card
+
+
+def save_with_card(folder: Path, record: Record) -> None:
+    """Store the record and its card. A card that the user has edited is left alone."""
+    if _edited(folder, record):
+        logger.warning("%s was edited, so it is kept as it is. Delete it to get a new one.", folder / CARD)
+    else:
+        write_text(folder / CARD, render_card(record))
+        record.card = file_digest(folder / CARD)
+    record.save(folder)
+
+
+def card_to_upload(folder: Path, record: Record, repo_id: str) -> str:
+    if _edited(folder, record):
+        return "\n".join(read_lines(folder / CARD)).replace(STAND_IN, repo_id) + "\n"
+    return render_card(record, repo_id)

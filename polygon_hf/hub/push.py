@@ -7,7 +7,7 @@ from pathlib import Path
 from huggingface_hub import CommitOperationAdd, HfApi, get_token
 
 from polygon_hf.errors import PolygonError
-from polygon_hf.hub.card import CARD, render_card
+from polygon_hf.hub.card import CARD, card_to_upload
 from polygon_hf.inference.files import MODEL_FILES
 from polygon_hf.record import Record
 
@@ -43,5 +43,5 @@ class Repository:
         """One commit with the model's files and a card. Returns its address."""
         with _explained(f"The model is safe in {folder}, but the push to {self.id} failed"):
             files = [CommitOperationAdd(name, folder / name) for name in MODEL_FILES]
-            files.append(CommitOperationAdd(CARD, render_card(record, self.id).encode()))
+            files.append(CommitOperationAdd(CARD, card_to_upload(folder, record, self.id).encode()))
             return self.api.create_commit(self.id, files, commit_message=message, revision=self.revision).commit_url

@@ -7,7 +7,8 @@ import regex
 
 from polygon_hf.text.words import BLANK, PLACEHOLDERS, UNSPACED
 
-_MARK = regex.compile(rf"( ?)([{PLACEHOLDERS}{BLANK}])( ?)")
+_MARK = regex.compile(rf"( ?)([{PLACEHOLDERS}])( ?)")
+_STRAY = regex.compile(rf" ?([{PLACEHOLDERS}{BLANK}])")
 _OPENING = regex.compile(r"[\p{Ps}\p{Pi}¿¡\"'’]")
 
 
@@ -61,9 +62,17 @@ def restore(translation: str, literals: list[Literal]) -> str:
             at = min(gaps, key=lambda gap: abs(gap - literal.place * len(body)))
             translation = f"{translation[:at]} {mark}{'' if at else ' '}{translation[at:]}"
 
+    unused = set(waiting)
+
+    def keep_first(match: regex.Match[str]) -> str:
+        wanted = match[1] in unused
+        unused.discard(match[1])
+        return match[0] if wanted else ""
+
+    translation = _STRAY.sub(keep_first, translation)
+
     def replace(match: regex.Match[str]) -> str:
-        if (literal := waiting.pop(match[2], None)) is None:
-            return match[3]
+        literal = waiting[match[2]]
         previous = translation[max(match.start() - 1, 0) : match.start()]
         markup = literal.text[0] == "<" or literal.text[-1] == ">"
         opened = literal.before.strip() and _OPENING.match(previous)

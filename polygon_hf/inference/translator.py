@@ -121,7 +121,7 @@ class Translator:
     ) -> list[list[Translation]]:
         beams = n if search.temperature else max(n, search.num_beams)
         tag, room = self.codec.tag(target), self.engine.weights.max_length - 1
-        limits = [min(room, search.max_new_tokens or 2 * len(piece.ids) + 12) for piece in pieces]
+        limits = [min(room, search.max_new_tokens or 3 * len(piece.ids) + 10) for piece in pieces]
         strategy = Strategy(beams, search.temperature, search.length_penalty)
         found = (generate or self.engine.generate)([[tag, *piece.ids] for piece in pieces], limits, strategy)
         texts = iter(self.codec.decode([h.tokens for hypotheses in found for h in hypotheses[:n]]))

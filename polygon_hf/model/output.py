@@ -8,7 +8,6 @@ from polygon_hf.model.packing import round_up
 from polygon_hf.model.weights import NEVER, Weights, linear
 
 BLOCK = 32
-SMALL = 1 << 16  # below this many values a plain top-k is quicker
 
 
 class Output:
@@ -25,7 +24,7 @@ class Output:
 
 def top(values: Tensor, k: int) -> tuple[Tensor, Tensor]:
     """`values.topk(k)` for [rows, whole blocks]. Block maxima vectorise, and the top k lie in the top k blocks."""
-    if values.numel() < SMALL or not values.is_cpu or values.shape[1] <= k * BLOCK:
+    if not values.is_cpu or values.shape[1] <= k * BLOCK:
         return values.topk(k)
     rows, count = len(values), values.shape[1] // BLOCK
     best = values.view(rows, count, BLOCK).amax(2).topk(k).indices

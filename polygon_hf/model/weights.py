@@ -39,7 +39,12 @@ def linear(weight: Tensor, bias: Tensor, relu: bool = False) -> Layer:
         packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach(), 256)
         multiply, activation = torch.ops.mkldnn._linear_pointwise.default, "relu" if relu else "none"
         bias = bias.detach()
-        return lambda x: multiply(x, packed, bias, activation, [], "")
+
+        def apply(x: Tensor) -> Tensor:
+            return multiply(x, packed, bias, activation, [], "")
+
+        # oneDNN sums one long row in another order than several, which would make results depend on the batch.
+        return apply if weight.shape[1] <= 768 else lambda x: apply(x) if len(x) > 1 else apply(x.repeat(2, 1))[:1]
     if weight.is_cpu:  # F.linear would first broadcast the bias, slowly
         return lambda x: (x @ weight.T).add_(bias).relu_() if relu else (x @ weight.T).add_(bias)
     if relu:

@@ -164,7 +164,7 @@ class Source:
         wanted = (
             [self.query["column"]]
             if "column" in self.query
-            else ["text", self.language, "sentence", *columns[:1] * (len(columns) == 1)]
+            else ["text", self.language, "sentence", *(columns if len(columns) == 1 else ())]
         )
         for column in wanted:
             for found in columns:

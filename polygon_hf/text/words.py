@@ -22,7 +22,8 @@ WORD = regex.compile(
     regex.V1,
 )
 _TIGHT = regex.compile(
-    rf" (?=[.,;:!?%…\p{{Pe}}。、，！？]|['’]\p{{L}})|(?<=[¿¡\p{{Ps}}]|\p{{L}}['’]) |(?<=[{UNSPACED}。、，]\p{{M}}*) (?=[{UNSPACED}])"
+    rf" (?=[.,;:!?%…\p{{Pe}}。、，！？]|['’]\p{{L}})|(?<=[¿¡\p{{Ps}}]|\p{{L}}['’]) "
+    rf"|(?<=[{UNSPACED}。、，]\p{{M}}*) (?=[{UNSPACED}])"
 )
 _INVISIBLE = regex.compile(r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff\p{Cs}]")
 _CONTENT = regex.compile(r"[\p{L}\p{N}]")

@@ -59,8 +59,8 @@ class PolygonTrainingArguments(PolygonOptions, TrainingArguments):
             if getattr(self, name, None):
                 raise PolygonError(f"--{name} is not supported: the trainer runs a forward pass of its own.")
         self.output_dir = str(self.output_dir)
-        self.use_cpu = self.use_cpu or not torch.cuda.is_available()
-        self.fp16 = self.fp16 or self.precision == "fp16"
+        self.use_cpu: bool = self.use_cpu or not torch.cuda.is_available()
+        self.fp16: bool = self.fp16 or self.precision == "fp16"
         if self.use_cpu and int(os.environ.get("WORLD_SIZE", 1)) > 1:
             os.environ.setdefault("ACCELERATE_TORCH_DEVICE", "cpu")  # or resuming looks for a device cpu:1
         self.ignore_data_skip = True  # a batch depends on the seed and its number alone

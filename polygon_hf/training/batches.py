@@ -34,7 +34,7 @@ def plan_block(objectives: Sequence[Objective], block: Block, engine: Callable[[
     terms = []
     while requests:
         everything = [request for own in requests.values() for request in own]
-        found = iter(_translate(everything, engine(), block.max_length) if everything else ())
+        found = iter(_translate(everything, engine(), block) if everything else ())
         for name, own in list(requests.items()):
             try:
                 requests[name] = plans[name].send([next(found) for _ in own])
@@ -44,16 +44,18 @@ def plan_block(objectives: Sequence[Objective], block: Block, engine: Callable[[
     return [term for term in terms if term.weight and term.examples]
 
 
-def _translate(requests: Sequence[Request], engine: Engine, max_length: int) -> list[list[Hypothesis]]:
-    by_strategy: dict[Strategy, list[int]] = defaultdict(list)
-    for i, request in enumerate(requests):
-        by_strategy[request.strategy].append(i)
-    found: dict[int, list[Hypothesis]] = {}
-    for strategy, places in by_strategy.items():
-        sources = [requests[i].source for i in places]
-        limits = [min(max_length - 1, len(source) * 3 // 2 + 5) for source in sources]
-        found.update(zip(places, engine.generate(sources, limits, strategy, independent=False), strict=True))
-    return [found[i] for i in range(len(requests))]
+def _translate(requests: Sequence[Request], engine: Engine, block: Block) -> list[list[Hypothesis]]:
+    """One call for each strategy. Equal searches are made once; samples are never shared."""
+    keys = [(i if strategy.temperature else -1, *source) for i, (source, strategy) in enumerate(requests)]
+    by_strategy: dict[Strategy, dict[tuple[int, ...], list[int]]] = defaultdict(dict)
+    for key, (source, strategy) in zip(keys, requests, strict=True):
+        by_strategy[strategy][key] = source
+    found = {}
+    for strategy, distinct in by_strategy.items():
+        sources = list(distinct.values())
+        results = engine.generate(sources, list(map(block.limit, sources)), strategy, independent=False)
+        found[strategy] = dict(zip(distinct, results, strict=True))
+    return [found[request.strategy][key] for key, request in zip(keys, requests, strict=True)]
 
 
 @torch.inference_mode()

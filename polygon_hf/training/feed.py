@@ -11,6 +11,7 @@ import torch
 from polygon_hf.errors import PolygonError
 from polygon_hf.model.engine import Engine
 from polygon_hf.model.marian import view_weights
+from polygon_hf.text.tokenizer import EOS_ID
 from polygon_hf.text.words import PLACEHOLDERS
 from polygon_hf.training.arguments import PolygonTrainingArguments
 from polygon_hf.training.batches import Batch, Term, deal, plan_block, score_rows
@@ -33,6 +34,8 @@ class Feed:
             mask = torch.from_numpy(counts > 0)
             mask[[codec.vocab[" " + mark] for mark in PLACEHOLDERS]] = True
             self.allowed[codec.tag(code)] = mask.to(args.device)
+        lengths = {codec.tag(code): counts.sum() / counts[EOS_ID] for code, counts in prepared.token_counts.items()}
+        self.stretch = {tag: length / min(lengths.values()) for tag, length in lengths.items()}
 
     def next(self, progress: float) -> Batch:
         for _ in range(ATTEMPTS):
@@ -66,6 +69,7 @@ class Feed:
             prepared.codec,
             args.max_length,
             lambda rows: score_rows(engine().weights, rows),
+            self.stretch,
         )
         share = self.warm_start(progress)
         for draw in block.draw(1) if prepared.start.mono else ():

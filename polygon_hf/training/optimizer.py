@@ -1,6 +1,5 @@
 """Muon for weight matrices (Jordan et al. 2024), and fused AdamW for the rest."""
 
-import os
 from collections import defaultdict
 from typing import Any
 
@@ -8,9 +7,10 @@ import torch
 from torch import Tensor, nn
 from transformers import TrainingArguments
 
-MOMENTUM = float(os.environ.get("MOM", 0.9))
+MOMENTUM = 0.9
+UPDATE_SIZE = 0.4  # root mean square of an update, in learning rates
 NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
-ITERATIONS = int(os.environ.get("NS", 5))
+ITERATIONS = 5
 
 
 def orthogonalise(x: Tensor) -> Tensor:
@@ -26,11 +26,11 @@ def orthogonalise(x: Tensor) -> Tensor:
 
 
 class Muon(torch.optim.AdamW):
-    """Updates are scaled to AdamW's size, so one learning rate serves both. Matrices of one shape go together."""
+    """Updates are scaled so that one learning rate serves both. Matrices of one shape go together."""
 
     def __init__(self, model: nn.Module, args: TrainingArguments, dtype: torch.dtype) -> None:
         named = [(name, p) for name, p in model.named_parameters() if p.requires_grad]
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": [p for name, p in named if p.ndim == 2 and ".layers." in name]},
             {"params": [p for name, p in named if p.ndim == 2 and ".layers." not in name]},
             {"params": [p for _, p in named if p.ndim < 2], "weight_decay": 0.0},
@@ -61,6 +61,6 @@ class Muon(torch.optim.AdamW):
             torch._foreach_add_(
                 parameters,
                 updates.unbind(),
-                alpha=-float(os.environ.get("MS", 0.2)) * max(rows, columns) ** 0.5 * group["lr"],
+                alpha=-UPDATE_SIZE * max(rows, columns) ** 0.5 * group["lr"],
             )
         return super().step(closure)

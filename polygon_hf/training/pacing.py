@@ -9,6 +9,7 @@ from typing import Any
 
 from transformers import TrainerCallback, TrainerControl, TrainerState
 
+from polygon_hf.errors import PolygonError
 from polygon_hf.training.ranks import highest
 
 CLOSING_SECONDS = 4.0  # saving, exit, and the launcher's own start
@@ -20,13 +21,20 @@ class Pacing(TrainerCallback):
     def __init__(self, started: float, minutes: float | None, closing_sentences: int) -> None:
         """`closing_sentences` are translated after the last step, within the time."""
         self.started, self.minutes, self.closing_sentences = started, minutes, closing_sentences
-        self.progress = 0.0
+        self.progress = self._signalled = 0.0
         self.earlier_seconds = 0.0  # spent by the commands that this one resumes
         self.signal = self.stopped_by = 0  # the signal that this rank got, and the one that all agreed on
 
     @property
     def seconds(self) -> float:
         return self.earlier_seconds + time.time() - self.started
+
+    def check_time_left(self) -> None:
+        if self.minutes and not self.progress and self.seconds + CLOSING_SECONDS > 0.9 * self.minutes * 60:
+            raise PolygonError(
+                f"Start-up and preparation took {self.seconds:.0f} seconds, and left no time of --max_minutes. "
+                "The preparation is cached: run this again, or allow more time in another --output_dir."
+            )
 
     @contextmanager
     def catching_signals(self) -> Iterator[None]:
@@ -38,7 +46,6 @@ class Pacing(TrainerCallback):
             self.signal, self._signalled = number, time.time()
 
         numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-        self._signalled = 0.0
         previous = {number: signal.signal(number, handle) for number in numbers}
         try:
             yield

@@ -14,42 +14,53 @@ class Size(NamedTuple):
     encoder_layers: int
     decoder_layers: int
     ffn_dim: int
-    minutes: float  # on one CPU core with bf16, from which this size beats the one before
-    sentences: int  # text that it needs
+    speed: int  # sentences a minute on one CPU core with bf16
+    work: int  # core-minutes that it needs to be worth choosing
+    text: int  # and sentences
 
 
+# The first two were compared on real text. The others follow common practice.
 SIZES = [
-    Size(128, 2, 2, 512, 0, 0),
-    Size(256, 3, 2, 768, 10, 5_000),
-    Size(384, 4, 3, 1536, 300, 200_000),
-    Size(512, 6, 6, 2048, 3000, 2_000_000),
+    Size(128, 2, 2, 512, 35_000, 0, 0),
+    Size(192, 3, 2, 512, 21_000, 9, 10_000),
+    Size(256, 3, 3, 1024, 11_000, 100, 20_000),
+    Size(384, 4, 3, 1536, 5_000, 500, 200_000),
+    Size(512, 6, 6, 2048, 1_800, 5000, 2_000_000),
 ]
-GPU_CORES = 100  # a rough worth of one GPU
-DEFAULT_EPOCHS, MAX_EPOCHS = 12, 100
+GPU_CORES = 100  # a guess at the worth of one GPU
+DEFAULT_EPOCHS, MAX_EPOCHS = 10, 60
 DEFAULT_SENTENCES = {"cpu": 1_000_000, "gpu": 50_000_000}  # most that a run with no limit trains on
 
 
 def choose(args: PolygonTrainingArguments, start: Start) -> dict[str, Any]:
     """A value for each open setting."""
-    sentences = sum(map(len, start.texts.values()))
+    text = sum(map(len, start.texts.values()))
     device = "cpu" if args.device.type == "cpu" else "gpu"
-    power = args.world_size * (torch.get_num_threads() if device == "cpu" else GPU_CORES)
-    power /= 3 if args.dtype == torch.float32 else 1
-    wanted = min(max(DEFAULT_EPOCHS * sentences, 50_000), DEFAULT_SENTENCES[device])
-    minutes = power * args.max_minutes if args.max_minutes else wanted / 20_000 * (1 if device == "cpu" else 30)
-    size = [size for size in SIZES if size.minutes <= minutes and size.sentences <= sentences][-1]
+    processes = args.world_size * args.gradient_accumulation_steps
     batch = args.per_device_train_batch_size or (64 if device == "cpu" else 256)
-    if args.num_train_epochs:
-        wanted = math.ceil(args.num_train_epochs * sentences)
+    most = min(max(DEFAULT_EPOCHS * text, 50_000), DEFAULT_SENTENCES[device])  # sentences to train on
+    if args.max_steps > 0:
+        most = args.max_steps * batch * processes
+    elif args.num_train_epochs:
+        most = math.ceil(args.num_train_epochs * text)
     elif args.max_minutes:
-        wanted = max(wanted, MAX_EPOCHS * sentences)
-    paired = sum(map(len, start.parallel))
+        most = max(most, MAX_EPOCHS * text)
+    work = most / SIZES[0].speed * (1 if device == "cpu" else 10)
+    if args.max_minutes:
+        cores = args.world_size * (torch.get_num_threads() if device == "cpu" else GPU_CORES)
+        work = min(work, args.max_minutes * cores / (3 if args.dtype == torch.float32 else 1))
+    size = [size for size in SIZES if size.work <= work and size.text <= text][-1]
+    expected = min(most, work * size.speed) if args.max_minutes else most
+    if not args.per_device_train_batch_size and args.max_steps < 0 and device == "cpu" and expected > 400_000:
+        batch *= 2
+    epochs, paired = expected / text, sum(map(len, start.parallel))
     chosen = {
         **{name: getattr(size, name) for name in Size._fields[:4]},
-        "vocab_size": 6000 if sentences < 100_000 else 8000 if device == "cpu" else 32_000,
-        "dropout": 0.1,
+        "vocab_size": 12_000 if device == "cpu" or text < 1_000_000 else 32_000,
+        "dropout": 0.0 if epochs < 3 else 0.1 if epochs < 12 else 0.2,
+        "learning_rate": round((3e-3 if args.muon else 2e-3) * (128 / (args.d_model or size.d_model)) ** 0.75, 5),
         "per_device_train_batch_size": batch,
-        "max_steps": math.ceil(wanted / (batch * args.world_size * args.gradient_accumulation_steps)),
-        "parallel_weight": f"{min(1.0, max(0.1, math.sqrt(2 * paired / sentences))) if paired else 0:.2f}",
+        "max_steps": math.ceil(most / (batch * processes)),
+        "parallel_weight": f"{min(1.0, max(0.1, math.sqrt(2 * paired / text))) if paired else 0:.2f}",
     }
     return {name: value for name, value in chosen.items() if getattr(args, name) in (None, -1)}

@@ -2,7 +2,6 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import torch
@@ -60,11 +59,8 @@ class Prepared:
         self.sampler = Sampler(start.texts, args.language_temperature, args.placeholder_rate)
         self.codec: Codec = start.codec(args.vocab_size, base.codec if base else None)
         self.token_counts = start.token_counts(self.codec)
+        self.word_by_word: WordByWord | None = None
         self.model = self._model()
-
-    @cached_property
-    def word_by_word(self) -> WordByWord:
-        return WordByWord(self.start.lexicon())
 
     def _model(self) -> MarianMTModel:
         args, start, codec = self.args, self.start, self.codec
@@ -73,7 +69,8 @@ class Prepared:
             job = (
                 pool.submit(start.joint_embeddings, codec) if args.embedding_init == "joint" and not self.base else None
             )
-            lexicon = self.word_by_word.lexicon if args.lexicon_init else None
+            if args.lexicon_init or Schedule(args.warm_start):
+                self.word_by_word = WordByWord(start.lexicon())
             if job:
                 vectors = job.result()
             elif args.embedding_init == "mapped" and not self.base:
@@ -85,10 +82,10 @@ class Prepared:
         marian.set_output_bias(model, np.sum(list(self.token_counts.values()), 0))
         if self.base:
             marian.inherit(model, codec, self.base.state, self.base.codec)
-        if lexicon:
+        if args.lexicon_init and self.word_by_word:
             movable = torch.tensor([not self.base or token not in self.base.codec.vocab for token in codec.tokens])
             for table in marian.embedding_tables(model):
-                table.data[movable] = tie_translations(table.data, lexicon, codec)[movable]
+                table.data[movable] = tie_translations(table.data, self.word_by_word.lexicon, codec)[movable]
         lengths = [len(ids) for code in start.languages for ids in codec.encode(start.sample(code, 2000))]
         model.config.longest_sentence = int(
             np.clip(1.25 * np.quantile(lengths, 0.998), min(32, args.max_length), args.max_length)
@@ -100,7 +97,7 @@ class Prepared:
         objectives: list[Objective] = []
         if start.mono:
             objectives += [BackTranslation(args), Denoising(args)]
-            if Schedule(args.warm_start):
+            if self.word_by_word:
                 objectives.append(WarmStart(args, self.word_by_word))
             if len(start.languages) > 2:
                 objectives.append((Trilingual if args.trilingual_form == "paper" else AnchoredTrilingual)(args))

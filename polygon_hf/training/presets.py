@@ -20,6 +20,9 @@ _PAPER: dict[str, Any] = {
     "lexicon_init": False,
     "denoising_weight": "0:1,0.3:0.1",
     "trilingual_weight": "0",
+    "word_drop": 0.1,
+    "word_blank": 0.1,
+    "word_shuffle": 3,
 }
 _MAPPED: dict[str, Any] = _PAPER | {"lexicon": "vectors", "embedding_init": "mapped", "denoising_weight": "1"}
 _ARTETXE: dict[str, Any] = _MAPPED | {

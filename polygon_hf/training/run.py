@@ -38,24 +38,26 @@ class Run:
         for name, value in settings.items():
             if (name.endswith("_weight") or name == "warm_start") and value is not None:
                 Schedule(value, name)
-        folder.earlier_run(self.folder, settings)
+        if not args.init_from:  # a quick answer before the text is read
+            folder.earlier_run(self.folder, settings)
         args.use_threads()
         self.base = load_model(args.init_from) if args.init_from else None
         self.start = Start(args)
         languages = self.start.languages
+        if self.base:
+            for name, value in inherited_settings(args, self.base, languages).items():
+                setattr(args, name, value)
+                settings[name] = value
         self.dev = read_aligned(args.dev, "dev", args.encoding, languages) if args.dev else {}
         self.test = read_aligned(args.test, "test", args.encoding, languages) if args.test else {}
         if any(self.dev.get(code) == lines for code, lines in self.test.items()):
             raise PolygonError(
                 "--dev and --test are the same text. A set that picks the checkpoint cannot also test it."
             )
-        fixed = inherited_settings(args, self.base, languages) if self.base else {}
         data = self.start.fingerprints | {f"dev {code}": digest(lines) for code, lines in self.dev.items()}
         if args.init_from:
             data["init_from"] = file_digest(locate(args.init_from) / WEIGHTS)
-        fresh = Record(
-            languages, settings, data, plan.choose(args, self.start) | fixed, supervision=self._supervision()
-        )
+        fresh = Record(languages, settings, data, plan.choose(args, self.start), supervision=self._supervision())
         fresh.corpora = {name: {"sentences": len(c), "dropped": c.dropped} for name, c in self.start.corpora.items()}
         together(lambda: self._open(fresh) if self.main else None)
         if not (self.folder / RECORD).exists():

@@ -27,7 +27,8 @@ class Scorer(nn.Module):
             scores = score(view_weights(self.marian, self.dtype), [row for own in rows for row in own], dropout)
             # An objective's own parameters get a gradient in every step, as DistributedDataParallel expects.
             total = sum((0 * p.sum() for p in self.objectives.parameters()), torch.zeros((), device=device))
-            logs, start = {}, 0
+            logs: dict[str, Tensor] = {}
+            start = 0
             for term, own in zip(plan.batch, rows, strict=True):
                 constants = torch.tensor([example.constants for example in term.examples], dtype=torch.float32)
                 values = self.by_name[term.objective].loss(

@@ -44,6 +44,6 @@ class Selection:
 def fault(check: dict[str, float]) -> str | None:
     if check["copy_rate"] > 0.3:
         return "copy its source"
-    if check["wrong_language_rate"] > 0.3:
-        return "answer in the wrong language"
-    return "ignore its source" if check["round_trip"] < ESTABLISHED / 2 else None
+    if check["round_trip"] < ESTABLISHED / 2:
+        return "ignore its source"
+    return "answer in the wrong language" if check["wrong_language_rate"] > 0.3 else None

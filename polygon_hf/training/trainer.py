@@ -5,20 +5,19 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers import PreTrainedTokenizerFast, TrainerCallback, get_scheduler
+from transformers import PreTrainedTokenizerFast, TrainerCallback, TrainerControl, get_scheduler
 from transformers.trainer_callback import DefaultFlowCallback, PrinterCallback, ProgressCallback
 from transformers.trainer_utils import TrainOutput
 
 from polygon_hf.errors import PolygonError
 from polygon_hf.evaluation.metrics import Translate, score_directions
 from polygon_hf.evaluation.round_trip import LanguageGuesser, round_trip
-from polygon_hf.hub.card import write_card
+from polygon_hf.hub.card import save_with_card
 from polygon_hf.inference.translator import Translator
 from polygon_hf.model.device import PRECISIONS
 from polygon_hf.model.loading import StoredModel, load_model
@@ -60,6 +59,8 @@ class PolygonTrainer(CheckpointingTrainer):
     """
 
     args: PolygonTrainingArguments
+    control: TrainerControl
+    optimizer: Any
 
     def __init__(
         self,
@@ -77,7 +78,7 @@ class PolygonTrainer(CheckpointingTrainer):
         pairs = sum(
             len(lines) * (len(texts) - 1) for texts in (self.run.test, self.run.dev) for lines in texts.values()
         )
-        self.pacing = Pacing(started, args.max_minutes, pairs + 2 * HELD_OUT)
+        self.pacing = Pacing(started, args.max_minutes, 2 * (pairs + HELD_OUT))
         special = {"eos_token": tokenizer.EOS, "unk_token": tokenizer.UNK, "pad_token": tokenizer.PAD}
         stock_tokenizer = PreTrainedTokenizerFast(tokenizer_object=copy.deepcopy(self.codec.backend), **special)
         super().__init__(
@@ -92,7 +93,7 @@ class PolygonTrainer(CheckpointingTrainer):
         self.feed = Feed(args, self.prepared, objectives)
         self.selection, self.guess = Selection(), LanguageGuesser(self.codec, self.prepared.token_counts)
         self._values: dict[str, list[Tensor]] = defaultdict(list)
-        self._skipped = 0
+        self._skipped = self._checked = 0
 
     def train(self, resume_from_checkpoint: str | bool | None = None, *args: Any, **kwargs: Any) -> TrainOutput:
         """Train, going on from the last checkpoint if there is one. SIGTERM and Ctrl-C save, then raise SystemExit."""
@@ -104,6 +105,7 @@ class PolygonTrainer(CheckpointingTrainer):
                 output = TrainOutput(run.record.training["steps"], 0.0, {})
             else:
                 checkpoint = self._restore(resume_from_checkpoint)
+                together(self.pacing.check_time_left)
                 with self.pacing.catching_signals():
                     output = super().train(checkpoint, *args, **kwargs)
                 if self.pacing.stopped_by:
@@ -193,8 +195,9 @@ class PolygonTrainer(CheckpointingTrainer):
             )
             if self._skipped >= MAX_SKIPPED:
                 broken = [name for name, values in self._values.items() if not values[-1].isfinite()]
+                what = f"{' and '.join(broken)} loss" if broken else "gradient"
                 raise PolygonError(
-                    f"The {' and '.join(broken) + ' loss' if broken else 'gradient'} was not finite for {MAX_SKIPPED} steps in a row, "
+                    f"The {what} was not finite for {MAX_SKIPPED} steps in a row, "
                     f"up to step {self.state.global_step + 1}. Try a lower --learning_rate, or --precision fp32."
                 )
             if self._skipped and self.accelerator.scaler is None:  # a scaler skips the step itself
@@ -213,10 +216,13 @@ class PolygonTrainer(CheckpointingTrainer):
     def _translator(self, beams: int) -> Translate:
         precision = next(name for name, dtype in PRECISIONS.items() if dtype == self.args.dtype)
         translator = Translator(StoredModel.of(self.marian, self.codec), self.args.device, precision)
-        return shared_out(partial(translator.translate, num_beams=beams))
+        return shared_out(lambda lines, a, b: translator.translate(lines, a, b, num_beams=beams))
 
     def evaluate(self, *args: Any, **kwargs: Any) -> dict[str, float]:
         """The round trip of held-out text, and BLEU on --dev. While training, this picks the weights to keep."""
+        return self._check(select=self.is_in_train)
+
+    def _check(self, select: bool) -> dict[str, float]:
         translate = self._translator(beams=1)
         trip = round_trip(translate, self.held_out, self.guess)
         check = {"round_trip": trip.bleu, "copy_rate": trip.copy_rate, "wrong_language_rate": trip.wrong_language_rate}
@@ -229,7 +235,8 @@ class PolygonTrainer(CheckpointingTrainer):
         )
         for name, source, output in (trip.samples[0], trip.samples[-1]):
             logger.info("  %s  %s  =>  %s", name, source, output)
-        if self.is_in_train:
+        if select:
+            self._checked = self.state.global_step
             place = {"step": self.state.global_step, "progress": self.pacing.progress}
             if reason := self.selection.consider(self.marian, check | place, trip):
                 self.run.record.notes.append(reason)
@@ -265,14 +272,17 @@ class PolygonTrainer(CheckpointingTrainer):
         }
 
     def _finish(self) -> None:
-        run, check = self.run, self.selection.check
+        run = self.run
+        if self._checked != self.state.global_step:  # a callback ended the run between two checks
+            self._check(select=True)
+        check = self.selection.check
         self.marian.load_state_dict(self.selection.weights, strict=False)
         if check and (problem := fault(check)):
             run.record.notes.append(f"This model tends to {problem}. It needs more text or more time.")
         for note in run.record.notes:
             logger.warning(note)
         beams = SearchOptions().num_beams
-        run.score(self._translator(beams), beams, self.prepared.word_by_word if run.test and run.start.mono else None)
+        run.score(self._translator(beams), beams, self.prepared.word_by_word)
 
         def write() -> None:
             if run.main:
@@ -280,7 +290,6 @@ class PolygonTrainer(CheckpointingTrainer):
                 self._update_record()
                 run.record.finished = True
                 self.create_model_card()
-                run.record.save(run.folder)
                 if self.args.save_total_limit == 1:
                     folder.keep_checkpoints(run.folder, 0)
 
@@ -288,7 +297,7 @@ class PolygonTrainer(CheckpointingTrainer):
 
     def create_model_card(self, *args: Any, **kwargs: Any) -> None:
         if self.run.main:
-            write_card(self.run.folder, self.run.record)
+            save_with_card(self.run.folder, self.run.record)
 
     def push_to_hub(self, commit_message: str | None = "End of training", *args: Any, **kwargs: Any) -> Any:
         """Upload the finished model and its card."""

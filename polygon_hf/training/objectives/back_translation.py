@@ -1,8 +1,5 @@
 """Eq. 1: E[-log P(y | x)], where x is the model's own greedy translation of a real y."""
 
-import os
-
-from polygon_hf.model.search import Strategy
 from polygon_hf.settings import ObjectiveOptions
 from polygon_hf.text.words import split_words
 from polygon_hf.training.objectives.base import Block, Example, Objective, Plan, Request
@@ -15,13 +12,11 @@ class BackTranslation(Objective):
     def __init__(self, options: ObjectiveOptions) -> None:
         super().__init__(options)
         self.weight = Schedule(options.back_translation_weight)
-        self.noise = eval(os.environ.get("BN", "self.noise"))
 
     def plan(self, block: Block) -> Plan:
         weight = self.weight(block.progress) * len(block.online) / block.size
         real = block.encode(block.online) if weight else []
-        st = Strategy(temperature=float(os.environ.get("BT", 0)), scores=False)
-        found = yield [Request(block.source(y, draw.other), st) for draw, y in real]
+        found = yield [Request(block.source(y, draw.other)) for draw, y in real]
         sources = [hypotheses[0].tokens for hypotheses in found]
         if self.options.noisy_back_translation:
             words = [split_words(text) for text in block.codec.decode(sources)]

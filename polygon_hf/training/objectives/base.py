@@ -1,6 +1,6 @@
 """What an objective is: it names the translations that it needs and the rows that it scores."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from random import Random
 from typing import NamedTuple
@@ -43,6 +43,7 @@ class Block:
     codec: Codec
     max_length: int
     score: Callable[[Sequence[Row]], list[float]]  # log P(target | source), without dropout or gradient
+    stretch: Mapping[int, float] = field(default_factory=dict)  # by language token: how long its sentences run
     warm: list[Draw] = field(default_factory=list)  # to be back-translated by the lexicon
     online: list[Draw] = field(default_factory=list)  # and by the model
 
@@ -52,6 +53,10 @@ class Block:
     def source(self, ids: list[int], target_language: str | None) -> list[int]:
         assert target_language
         return [self.codec.languages[target_language], *ids]
+
+    def limit(self, source: list[int]) -> int:
+        """Most tokens in a translation of `source`."""
+        return min(self.max_length - 1, int(1.3 * self.stretch.get(source[0], 1) * len(source)) + 5)
 
     def encode(self, draws: Sequence[Draw]) -> list[tuple[Draw, list[int]]]:
         """The draws that are short enough, with their tokens."""

@@ -1,7 +1,6 @@
 """The trilingual loss (Eq. 5 to 9): a direct translation should agree with one by way of a third language."""
 
 import math
-import os
 
 import torch
 from torch import Tensor
@@ -11,6 +10,8 @@ from polygon_hf.model.search import Strategy
 from polygon_hf.settings import ObjectiveOptions
 from polygon_hf.training.objectives.base import Block, Example, Objective, Plan, Request
 from polygon_hf.training.schedules import Schedule
+
+GAP_SAMPLE = 64  # sentences of a block whose direct term is scored, only to log the gap
 
 
 def log_pivot(x_given_z: Tensor, y_given_x: Tensor, proposal: Tensor) -> Tensor:
@@ -44,7 +45,7 @@ class Trilingual(Objective):
         return weight, examples
 
     def loss(self, scores: Scores, rows: slice, constants: Tensor) -> dict[str, Tensor]:
-        """Eq. 5 and 8: (log P(y|z) - log pivot)^2, summed over both halves. `constants` is log P(x_i|y), [halves, K]."""
+        """Eq. 5 and 8: (log P(y|z) - log pivot)^2 for both halves. `constants` is log P(x_i|y), [halves, K]."""
         k = constants.shape[1]
         y_given_z, x_given_z, y_given_x = scores.log_probs[rows].view(-1, 1 + 2 * k).split([1, k, k], 1)
         gap = y_given_z[:, 0] - log_pivot(x_given_z, y_given_x, constants)
@@ -52,32 +53,34 @@ class Trilingual(Objective):
 
 
 class AnchoredTrilingual(Trilingual):
+    """The gap itself, not its square, for a real y. Its gradient passes through P(y|x_i) alone.
+
+    z is the model's translation of y, and x_1..x_K ~ P(x|y). That gradient is -sum_i w_i grad log P(y|x_i),
+    with w_i the normalised terms of Eq. 7, so one x drawn by w gives it without bias. The route through z
+    thus chooses among back-translations. Targets stay real, so ignoring the source gains nothing.
+    """
+
     def plan(self, block: Block) -> Plan:
         weight, k = self.weight(block.progress), self.options.num_samples
-        real = block.encode(block.draw(self.options.trilingual_share if weight else 0))
-        found = yield [
-            request
-            for d, y in real
-            for request in (Request(block.source(y, d.third)), Request(block.source(y, d.other), self.proposal))
-        ]
+        # For the online sentences, back-translation asks for the same z.
+        pool = [draw for draws in (block.online, block.warm) for draw in block.random.sample(draws, len(draws))]
+        real = block.encode(pool[: round(self.options.trilingual_share * block.size)]) if weight else []
+        there = [Request(block.source(y, draw.other)) for draw, y in real]
+        found = yield there + [Request(block.source(y, draw.third), self.proposal) for draw, y in real]
         if not real:
             return 0, []
-        rows = []
-        for (d, y), ((z, _),), xs in zip(real, found[::2], found[1::2], strict=True):
-            rows += [(block.source(z, d.language), y)]
-            rows += [(block.source(z, d.other), x.tokens) for x in xs]
-            rows += [(block.source(x.tokens, d.language), y) for x in xs]
-        yz, xz, yx = torch.tensor(block.score(rows)).view(-1, 1 + 2 * k).split([1, k, k], 1)
-        q = torch.tensor([[x.score for x in xs] for xs in found[1::2]])
-        gap = yz[:, 0] - log_pivot(xz, yx, q)
-        best = eval(os.environ.get("TS", "xz+yx-q")).argmax(1).tolist()
-        mode = os.environ.get("TM", "y")
-        out = []
-        for n, ((d, y), i) in enumerate(zip(real, best)):
-            r = rows[n * (1 + 2 * k) :][: 1 + 2 * k]
-            pick = {"d": r[0], "z": r[1 + i], "y": r[1 + k + i], "q": (block.source(y, d.other), r[1 + i][1])}
-            out.append(Example([pick[m] for m in mode], [float(gap[n])]))
-        return weight, out
+        direct, first_legs, second_legs = [], [], []
+        for (draw, y), ((z, _),), xs in zip(real, found, found[len(real) :], strict=False):
+            direct.append((block.source(z, draw.language), y))
+            first_legs += [(block.source(z, draw.third), x.tokens) for x in xs]
+            second_legs += [(block.source(x.tokens, draw.language), y) for x in xs]
+        scores = torch.tensor(block.score(first_legs + second_legs + direct[:GAP_SAMPLE]))
+        x_given_z, y_given_x = scores[: 2 * len(first_legs)].view(2, -1, k)
+        proposal = torch.tensor([[x.score for x in xs] for xs in found[len(real) :]])
+        gap = scores[2 * len(first_legs) :] - log_pivot(x_given_z, y_given_x, proposal)[:GAP_SAMPLE]
+        chosen = torch.multinomial((x_given_z + y_given_x - proposal).nan_to_num(0.0).softmax(1), 1)[:, 0]
+        logged = [float(gap.mean())]
+        return weight, [Example([second_legs[n * k + i]], logged) for n, i in enumerate(chosen.tolist())]
 
     def loss(self, scores: Scores, rows: slice, constants: Tensor) -> dict[str, Tensor]:
         return Objective.loss(self, scores, rows, constants) | {"gap": constants.mean()}

@@ -1,6 +1,5 @@
 """Eq. 1 with the lexicon as the backward model: E[-log P(y | M(word by word(y)))]."""
 
-import os
 from collections import defaultdict
 
 import numpy as np
@@ -17,7 +16,6 @@ class WarmStart(Objective):
     def __init__(self, options: ObjectiveOptions, word_by_word: WordByWord) -> None:
         super().__init__(options)
         self.word_by_word = word_by_word
-        self.noise = eval(os.environ.get("WN", "self.noise"))
 
     def plan(self, block: Block) -> Plan:
         yield []

@@ -1,0 +1,202 @@
+"""Memory, kills, ranks, languages and refusals, on generated text and the CPU.
+
+    python benchmarks/scale.py [memory] [kills] [ranks] [languages] [refusals]
+
+It needs about 4 GB of disk, and uses only the loopback interface.
+"""
+
+import json
+import logging
+import multiprocessing
+import os
+import resource
+import socket
+import string
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from itertools import accumulate
+from pathlib import Path
+from random import Random
+
+import psutil
+from measuring import POLYGON, measure, row, table
+
+from polygon_hf.text import demo_corpus
+
+os.environ.update(CUDA_VISIBLE_DEVICES="", GLOO_SOCKET_IFNAME="lo")
+WORKLOADS = Path(__file__).with_name("workloads.py")
+
+
+def generate(folder: Path, languages: int, sentences: int, words: int) -> list[str]:
+    """Random words with Zipf's frequencies, 14 to a sentence on average. Each sentence joins two stock halves."""
+    mono = []
+    for letter in string.ascii_lowercase[:languages]:
+        random = Random(letter)
+        vocabulary = ["".join(random.choices(string.ascii_lowercase, k=random.randint(2, 8))) for _ in range(words)]
+        cumulative = list(accumulate(1 / rank for rank in range(1, words + 1)))
+        halves = [
+            " ".join(random.choices(vocabulary, cum_weights=cumulative, k=random.randint(3, 11)))
+            for _ in range(min(sentences, 100_000))
+        ]
+        with (folder / letter).open("w") as file:
+            for _ in range(sentences // 1000):
+                file.writelines(map("{} {}.\n".format, random.choices(halves, k=1000), random.choices(halves, k=1000)))
+        mono.append(f"q{letter}={folder / letter}")
+    return mono
+
+
+def memory(folder: Path) -> None:
+    table("Preparation and 200 steps, two languages", "Sentences a language", "Seconds", "Peak MiB")
+    for sentences in (1_000_000, 10_000_000):
+        mono, places = (
+            generate(folder, 2, sentences, 50_000),
+            ["--output_dir", folder / f"run{sentences}", "--cache_dir", folder / "cache"],
+        )
+        measured = measure(*POLYGON, "train", "--mono", *mono, "--max_steps", 200, *places)
+        row(f"{sentences:,}", measured.seconds, measured.mebibytes)
+
+
+def kills(folder: Path) -> None:
+    """Children are forked after the imports, so that no kill is wasted on those."""
+    from polygon_hf import PolygonTrainingArguments
+    from polygon_hf.training.trainer import run_training
+
+    mono, _ = demo_corpus.write(folder, 500, 1, ("en", "fr", "de"))
+
+    def train(place: Path) -> None:
+        sys.stderr = open(os.devnull, "w")  # noqa: SIM115
+        logging.disable()
+        small = {
+            "d_model": 64,
+            "ffn_dim": 128,
+            "per_device_train_batch_size": 8,
+            "max_steps": 40,
+            "save_steps": 2,
+            "eval_steps": 20,
+            "threads": 1,
+        }
+        run_training(
+            PolygonTrainingArguments(mono=mono, output_dir=place / "run", cache_dir=str(place / "cache"), **small)
+        )
+
+    def start(place: Path, seconds: float | None = None) -> int | None:
+        process = multiprocessing.get_context("fork").Process(target=train, args=(place,))
+        process.start()
+        process.join(seconds)
+        process.kill()
+        process.join()
+        return process.exitcode
+
+    began = time.perf_counter()
+    assert start(folder / "unbroken") == 0
+    span, expected = time.perf_counter() - began, (folder / "unbroken/run/model.safetensors").read_bytes()
+    random, killed, same = Random(0), Counter(), Counter()
+    while killed.total() < 20:
+        place = Path(tempfile.mkdtemp(dir=folder))
+        if start(place, random.uniform(0, span)) == 0:
+            continue
+        saving, training = any(place.glob("run/.*.partial")), any(place.glob("run/checkpoint-*"))
+        phase = "saving" if saving else "training" if training else "preparation, or before the first checkpoint"
+        killed[phase] += 1
+        same[phase] += start(place) == 0 and (place / "run/model.safetensors").read_bytes() == expected
+    table("SIGKILL at a random moment", "During", "Kills", "Restarts that ended with the unbroken run's weights")
+    for phase, count in killed.items():
+        row(phase, count, same[phase])
+
+
+def steps(mono: list[str], folder: Path, **settings: object) -> list[str]:
+    """A command that times steps with every default objective, from halfway through the schedule."""
+    fixed = {
+        "mono": mono,
+        "cache_dir": str(folder / "cache"),
+        "output_dir": tempfile.mkdtemp(dir=folder),
+        "warm_start": "0",
+    }
+    return [sys.executable, str(WORKLOADS), "train_ours", json.dumps(fixed | settings)]
+
+
+def two_ranks(command: list[str]) -> list[subprocess.Popen]:
+    """With no launcher, which would itself end the surviving rank."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        common = {
+            "MASTER_ADDR": "127.0.0.1",
+            "MASTER_PORT": str(probe.getsockname()[1]),
+            "WORLD_SIZE": "2",
+            "LOCAL_WORLD_SIZE": "2",
+            "OMP_NUM_THREADS": "1",
+        }
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
+    return [
+        psutil.Popen(command, env=os.environ | common | {"RANK": rank, "LOCAL_RANK": rank}, **pipes) for rank in "01"
+    ]
+
+
+def ranks(folder: Path) -> None:
+    mono = generate(folder, 2, 10_000, 3000)
+    settings = {"threads": 1, "steps": 96, "embedding_init": "random", "lexicon_init": False}
+    one = measure(*steps(mono, folder, **settings), env=os.environ | {"OMP_NUM_THREADS": "1"}).result["rate"]
+    outputs = [process.communicate()[0] for process in two_ranks(steps(mono, folder, **settings))]
+    two = json.loads(outputs[0].splitlines()[-1])["rate"]
+    first, second = two_ranks(
+        steps(mono, folder, **settings | {"steps": 5000, "save_steps": 4, "output_dir": str(folder / "killed")})
+    )
+    while first.poll() is None and not any(folder.glob("killed/checkpoint-*")):
+        time.sleep(0.1)
+    second.kill()
+    began = time.perf_counter()
+    try:
+        code = first.wait(120)
+    finally:
+        if first.is_running():
+            first.kill()
+    table(
+        "Processes of one thread",
+        "One, sentences a second",
+        "Two",
+        "Ratio",
+        "Seconds from killing one to the other's exit",
+        "Its exit code",
+    )
+    row(one, two, two / one, time.perf_counter() - began, code)
+
+
+def languages(folder: Path) -> None:
+    table("Languages, with the same model and vocabulary size", "Languages", "Seconds a step", "Peak MiB")
+    for count in (3, 10):
+        settings = {
+            "steps": 96,
+            "vocab_size": 6000,
+            "trilingual_weight": "0.5",
+            "warm_start": "0.5",
+            "embedding_init": "random",
+            "triangles": False,
+        }
+        measured = measure(*steps(generate(folder, count, 5000, 20_000)[:count], folder, lexicon_size=400, **settings))
+        row(count, f"{measured.result['step']:.3f}", measured.mebibytes)
+
+
+def refusals(folder: Path) -> None:
+    def cap() -> None:
+        resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
+
+    table("Refusals, with address space capped at 2 GiB", "1 GB file", "Seconds", "Message")
+    good = generate(folder, 1, 1000, 100)
+    for name, megabyte in (("one-line", b"word " * 200_000), ("binary", Random(0).randbytes(1_000_000))):
+        with (folder / name).open("wb") as file:
+            file.writelines([megabyte] * 1000)
+        options = ["--mono", f"en={name}", *good, "--output_dir", "run", "--cache_dir", "cache"]
+        measured = measure(*POLYGON, "train", *options, check=False, preexec_fn=cap, cwd=folder)
+        row(name, measured.seconds, measured.err.splitlines()[-1])
+        (folder / name).unlink()
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (memory, kills, ranks, languages, refusals)}
+    if set(sys.argv[1:]) - set(parts):
+        sys.exit(__doc__)
+    for part in sys.argv[1:] or parts:
+        with tempfile.TemporaryDirectory() as name:
+            parts[part](Path(name))
