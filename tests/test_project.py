@@ -25,7 +25,7 @@ from polygon_hf.cli import VERBS
 from polygon_hf.record import Record
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"), key=lambda page: page.stem != "training")]
 LAYERS = [
     "errors",
     "storage",

@@ -354,6 +354,8 @@ def launch(tmp_path, arguments, nodes=1, **environment):
 
 def test_two_processes_and_two_nodes_agree_stop_together_and_resume(tiny, text, tmp_path):
     extra = [
+        "--threads",
+        1,
         "--gradient_accumulation_steps",
         2,
         "--adversarial_weight",

@@ -9,7 +9,7 @@ import torch
 from transformers import TrainingArguments
 
 from polygon_hf.errors import PolygonError, suggest
-from polygon_hf.model.device import cores, resolve_precision
+from polygon_hf.model.device import resolve_precision
 from polygon_hf.settings import PolygonOptions
 from polygon_hf.training.presets import PRESETS
 
@@ -93,11 +93,3 @@ class PolygonTrainingArguments(PolygonOptions, TrainingArguments):
         """Whatever changes the result, besides the data. It holds no path and no token."""
         ours = [field.name for field in fields(PolygonOptions) if field.name not in _PLACES | _HARMLESS]
         return {name: getattr(value := getattr(self, name), "value", value) for name in (*ours, *_INHERITED)}
-
-    def use_threads(self) -> None:
-        """`accelerate launch` sets OMP_NUM_THREADS=1 unasked. Any other value is the user's wish."""
-        wish = os.environ.get("OMP_NUM_THREADS")
-        launched = "ACCELERATE_MIXED_PRECISION" in os.environ or "LOCAL_RANK" in os.environ
-        if self.threads or not wish or (wish == "1" and launched):
-            share = cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
-            torch.set_num_threads(self.threads or max(1, min(share, 16)))

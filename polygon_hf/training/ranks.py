@@ -1,5 +1,7 @@
 """The few things that processes must agree on."""
 
+import os
+import socket
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -9,8 +11,10 @@ from accelerate.utils import gather_object
 
 from polygon_hf.errors import PolygonError
 from polygon_hf.evaluation.metrics import Translate
+from polygon_hf.model.device import cores
 
 T = TypeVar("T")
+MAX_THREADS = 16  # our matrices are too small to keep more busy
 
 
 def together(action: Callable[[], T]) -> T:
@@ -33,6 +37,19 @@ def highest(values: list[float], device: torch.device) -> list[float]:
     tensor = torch.tensor(values, dtype=torch.float64, device=device)
     dist.all_reduce(tensor, dist.ReduceOp.MAX)
     return tensor.tolist()
+
+
+def use_threads(wanted: int | None) -> None:
+    """Take this rank's share of its machine's cores, unless the user has set a number.
+
+    `accelerate launch` sets OMP_NUM_THREADS=1 unasked, so under it that value is no wish.
+    """
+    host = socket.gethostname()
+    neighbours = gather_object([host]).count(host) if dist.is_initialized() else 1
+    inherited = os.environ.get("OMP_NUM_THREADS")
+    launched = "ACCELERATE_MIXED_PRECISION" in os.environ or "LOCAL_RANK" in os.environ
+    if wanted or not inherited or (inherited == "1" and launched):
+        torch.set_num_threads(wanted or max(1, min(cores() // neighbours, MAX_THREADS)))
 
 
 def shared_out(translate: Translate) -> Translate:

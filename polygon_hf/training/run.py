@@ -20,7 +20,7 @@ from polygon_hf.text.sources import read_aligned
 from polygon_hf.training import folder, plan
 from polygon_hf.training.arguments import PolygonTrainingArguments
 from polygon_hf.training.preparation import inherited_settings
-from polygon_hf.training.ranks import together
+from polygon_hf.training.ranks import together, use_threads
 from polygon_hf.training.schedules import Schedule
 
 logger = logging.getLogger(__name__)
@@ -40,7 +40,7 @@ class Run:
                 Schedule(value, name)
         if not args.init_from:  # a quick answer before the text is read
             folder.earlier_run(self.folder, settings)
-        args.use_threads()
+        use_threads(args.threads)
         self.base = load_model(args.init_from) if args.init_from else None
         self.start = Start(args)
         languages = self.start.languages
