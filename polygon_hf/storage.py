@@ -1,7 +1,6 @@
 """Files and folders that appear whole or not at all, with a format version."""
 
 import json
-import logging
 import os
 import shutil
 from collections.abc import Callable, Iterator
@@ -13,8 +12,6 @@ import xxhash
 from filelock import FileLock
 
 from polygon_hf.errors import PolygonError
-
-logger = logging.getLogger(__name__)
 
 FORMAT = 1
 FORMAT_KEY = "polygon_format"

@@ -89,6 +89,7 @@ def test_bad_input_is_refused_before_anything_is_written(polygon, tiny, text, tm
 
 def test_a_folder_holds_one_run(polygon, tiny, text, tmp_path):
     polygon("train", *tiny(languages=1), fails="two or more languages")
+    polygon("train", *tiny("--max_minutes", 0.05), fails="left no time")  # and nothing that is in the way
     lock = folder.claim(tmp_path / "run")
     polygon("train", *tiny(), fails="Another run is using")
     lock.release()

@@ -35,7 +35,6 @@ METHOD = 1  # raise when a result here changes, so that caches are rebuilt
 SAMPLE = 200_000  # sentences read of each language, at most
 SAMPLE_IN_ALL = 1_000_000
 ALIGNED_SAMPLE = 10_000
-MIN_SENTENCES = 20
 VECTORS = 0.7  # weight of the users' vectors in the lexicon
 
 
@@ -78,9 +77,6 @@ class Start:
         self.texts = {code: (sides | self.mono)[code] for code in self.languages}
         for name, text in self.corpora.items():
             logger.info("%s: %s", name, text.describe())
-        for code, text in self.texts.items():
-            if len(text) < MIN_SENTENCES:
-                raise PolygonError(f"{code} has {len(text)} usable sentences. At least {MIN_SENTENCES} are needed.")
         for a, b in combinations(self.mono, 2):
             if self.mono[a].sample(a, 20) == self.mono[b].sample(b, 20):
                 raise PolygonError(f"{a} and {b} were given the same text.")

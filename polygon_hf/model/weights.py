@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import torch
@@ -58,10 +59,11 @@ def _onednn_supports(dtype: torch.dtype) -> bool:
     )
 
 
-def sinusoids(length: int, width: int) -> Tensor:
+@cache
+def sinusoids(length: int, width: int, device: torch.device) -> Tensor:
     """Marian's position table: sines in the first half, cosines in the second."""
     angles = torch.arange(length).double()[:, None] / 10000 ** (torch.arange(0, width, 2).double() / width)
-    return torch.cat([angles.sin(), angles.cos()], 1).float()
+    return torch.cat([angles.sin(), angles.cos()], 1).float().to(device)
 
 
 class Weights:
@@ -85,7 +87,7 @@ class Weights:
         self.device = self.target.device
         self.output = self.target.to(dtype)
         self.output_bias = state["final_logits_bias"][0].to(dtype)
-        self.positions = sinusoids(self.max_length, self.width).to(self.device, non_blocking=True)
+        self.positions = sinusoids(self.max_length, self.width, self.device)
         self.encoder = [Block(*self._block(f"model.encoder.layers.{i}")) for i in range(config["encoder_layers"])]
         self.decoder = [self._decoder_block(f"model.decoder.layers.{i}") for i in range(config["decoder_layers"])]
 

@@ -7,6 +7,7 @@ from filelock import FileLock, Timeout
 from polygon_hf.errors import PolygonError
 from polygon_hf.hub.card import CARD
 from polygon_hf.inference.files import MODEL_FILES
+from polygon_hf.model.loading import WEIGHTS
 from polygon_hf.record import OUTPUTS, RECORD, Record
 from polygon_hf.storage import remove
 
@@ -23,6 +24,8 @@ def earlier_run(folder: Path, settings: dict[str, object], data: dict[str, str] 
                 raise PolygonError(f"{folder} already holds {path.name}. Choose another --output_dir.")
         return None
     record = Record.load(folder)
+    if not (record.finished or checkpoints(folder) or (folder / WEIGHTS).exists()):
+        return None  # it stopped before it had made anything
     old = record.settings
     changes = [f"{key} was {old[key]}, now {new}" for key, new in settings.items() if old.get(key, new) != new]
     if data is not None:

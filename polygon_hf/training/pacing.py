@@ -33,7 +33,7 @@ class Pacing(TrainerCallback):
         if self.minutes and not self.progress and self.seconds + CLOSING_SECONDS > 0.9 * self.minutes * 60:
             raise PolygonError(
                 f"Start-up and preparation took {self.seconds:.0f} seconds, and left no time of --max_minutes. "
-                "The preparation is cached: run this again, or allow more time in another --output_dir."
+                "The preparation is cached: run this again, or allow more time."
             )
 
     @contextmanager

@@ -1,6 +1,5 @@
 """One run in its folder: the checks before training, and the files after it."""
 
-import logging
 import platform
 import time
 from pathlib import Path
@@ -23,7 +22,7 @@ from polygon_hf.training.preparation import inherited_settings
 from polygon_hf.training.ranks import together, use_threads
 from polygon_hf.training.schedules import Schedule
 
-logger = logging.getLogger(__name__)
+MIN_SENTENCES = 20
 
 
 class Run:
@@ -44,6 +43,9 @@ class Run:
         self.base = load_model(args.init_from) if args.init_from else None
         self.start = Start(args)
         languages = self.start.languages
+        for code, text in self.start.texts.items():
+            if len(text) < MIN_SENTENCES:
+                raise PolygonError(f"{code} has {len(text)} usable sentences. At least {MIN_SENTENCES} are needed.")
         if self.base:
             for name, value in inherited_settings(args, self.base, languages).items():
                 setattr(args, name, value)
