@@ -10,6 +10,7 @@ from polygon_hf.errors import PolygonError
 
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
 MAX_BEAMS = 64
+LISTS = ("mono", "parallel", "word_list", "embeddings", "dev", "test")  # the options that name files
 RANGES: dict[str, tuple[float, float]] = {
     **dict.fromkeys(("dropout", "word_drop", "word_blank", "label_smoothing_factor"), (0, 0.9)),
     **dict.fromkeys(("placeholder_rate", "trilingual_share", "word_swap", "weight_decay"), (0, 1)),

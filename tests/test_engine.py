@@ -148,8 +148,10 @@ def test_out_of_memory_splits_the_batch(monkeypatch):
 
 @pytest.mark.parametrize("k", [1, 4])
 def test_blockwise_top_k_is_exact(k):
-    values = torch.randn(70, 2048, generator=torch.Generator().manual_seed(k))
-    torch.testing.assert_close(top(values, k), tuple(values.topk(k)))
+    torch.manual_seed(k)
+    probabilities, totals = torch.randn(70 * k, 2048).softmax(1), torch.randn(70, k)
+    values, places = (probabilities.log().view(70, k, -1) + totals[:, :, None]).view(70, -1).topk(k)
+    torch.testing.assert_close(top(probabilities, totals, k), (values, places // 2048, places % 2048))
 
 
 def test_dropout_masks_differ_and_keep_the_mean():

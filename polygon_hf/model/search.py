@@ -7,10 +7,9 @@ from torch import Tensor
 
 from polygon_hf.model.decoder import Decoder
 from polygon_hf.model.output import Output, top
-from polygon_hf.model.packing import MASKED
-from polygon_hf.model.weights import NEVER
 
 EOS = 0
+NONE = -torch.inf  # the score of a hypothesis that does not exist
 
 
 @dataclass(frozen=True)
@@ -18,7 +17,6 @@ class Strategy:
     beams: int = 1  # hypotheses for each sentence: the beam's width, or independent samples
     temperature: float = 0.0  # 0 searches; above 0 samples
     length_penalty: float = 1.0
-    scores: bool = True  # greedy search is quicker without
 
 
 class Search:
@@ -38,11 +36,14 @@ class Search:
         self.scores = torch.zeros(shape, device=limits.device)
         self.done = torch.zeros(shape, dtype=torch.bool, device=limits.device)
 
-    def logits(self) -> Tensor:
+    def probabilities(self) -> Tensor:
+        """[sentences * beams, columns]. bfloat16 will do for a search, but not for the proposal of Eq. 7."""
         logits = self.output.logits(self.decoder.step(self.last))
         if self.bias is not None:
             logits.view(len(self.bias), self.strategy.beams, -1).add_(self.bias[:, None])
-        return logits
+        if self.strategy.temperature:
+            return logits.float().div_(self.strategy.temperature).softmax(1)
+        return logits.softmax(1, torch.float32 if logits.dtype == torch.float16 else None)
 
     def step(self, first: bool) -> None:
         raise NotImplementedError
@@ -59,23 +60,23 @@ class TokenByToken(Search):
 
     def step(self, first: bool) -> None:
         position = self.decoder.position.clone()
-        logits = self.logits()
-        column, log_prob = self._sample(logits) if self.strategy.temperature else self._best(logits, first)
+        probabilities = self.probabilities()
+        column, log_prob = (
+            self._sample(probabilities) if self.strategy.temperature else self._best(probabilities, first)
+        )
         ended = self.done | (self.decoder.position >= self.limits)
         self.last.copy_(self.output.tokens[column].view_as(ended).masked_fill_(ended, EOS))
         self.scores += log_prob.view_as(ended).masked_fill(ended, 0)
         self.tokens.index_copy_(2, position, self.last[:, :, None])
         torch.eq(self.last, EOS, out=self.done)
 
-    def _best(self, logits: Tensor, first: bool) -> tuple[Tensor, Tensor]:
-        values = logits.log_softmax(1, torch.float32) if self.strategy.scores else logits.float()
+    def _best(self, probabilities: Tensor, first: bool) -> tuple[Tensor, Tensor]:
         if first:
-            values[:, EOS] = MASKED
-        value, column = top(values, 1)
-        return column, value
+            probabilities[:, EOS] = 0
+        log_prob, _, column = top(probabilities, torch.zeros_like(self.scores), 1)
+        return column, log_prob
 
-    def _sample(self, logits: Tensor) -> tuple[Tensor, Tensor]:
-        probabilities = (logits.float() / self.strategy.temperature).softmax(1)
+    def _sample(self, probabilities: Tensor) -> tuple[Tensor, Tensor]:
         cumulative = probabilities.cumsum(1)
         # The first column that reaches a point in (0, total] has a probability above zero.
         column = torch.searchsorted(cumulative, (1 - torch.rand_like(cumulative[:, :1])) * cumulative[:, -1:])
@@ -89,33 +90,29 @@ class Beam(Search):
 
     def __init__(self, decoder: Decoder, output: Output, strategy: Strategy, limits: Tensor, bias: Tensor | None):
         super().__init__(decoder, output, strategy, limits, bias)
-        self.scores.fill_(MASKED)
+        self.scores.fill_(NONE)
         self.running, self.running_scores = self.tokens.clone(), self.scores.clone()
         self.running_scores[:, 0] = 0
         self.done = self.done[:, :1].clone()
 
     def step(self, first: bool) -> None:
-        (sentences, beams), position = self.last.shape, self.decoder.position.clone()
-        log_probs = self.logits().log_softmax(1, torch.float32)
-        if first:
-            log_probs[:, EOS] = MASKED
-        totals = log_probs.view(sentences, beams, -1).add_(self.running_scores[:, :, None])
-        ending = totals[:, :, EOS].clone()
-        totals[:, :, EOS] = MASKED
-        best, place = top(totals.view(sentences, -1), beams)
+        beams, position = self.strategy.beams, self.decoder.position.clone()
+        probabilities = self.probabilities()
+        end = probabilities[:, EOS]
+        ending = (end * (not first)).float().log_().view_as(self.scores).add_(self.running_scores)
+        end.zero_()
+        best, parents, columns = top(probabilities, self.running_scores, beams)
 
         # A hypothesis may end if its </s> is among the sentence's best `beams` candidates.
         at_limit = self.decoder.position >= self.limits
         threshold = torch.cat([best, ending], 1).topk(beams).values[:, -1:]
-        ending = torch.where(at_limit, self.running_scores, ending.masked_fill(ending < threshold, MASKED))
+        ending = torch.where(at_limit, self.running_scores, ending.masked_fill_(ending < threshold, NONE))
         divisor = self.decoder.position**self.strategy.length_penalty
-        ending = (ending / divisor).masked_fill_(self.done | (ending <= NEVER), MASKED)
-        scores, order = torch.cat([self.scores, ending], 1).topk(beams)
+        scores, order = torch.cat([self.scores, ending.div_(divisor).masked_fill_(self.done, NONE)], 1).topk(beams)
         self.scores.copy_(scores)
         torch.gather(torch.cat([self.tokens, self.running], 1), 1, self._rows(order), out=self.tokens)
 
-        parents = place // totals.shape[2]
-        torch.take(self.output.tokens, place % totals.shape[2], out=self.last)
+        torch.take(self.output.tokens, columns, out=self.last)
         self.running.copy_(self.running.gather(1, self._rows(parents))).index_copy_(2, position, self.last[:, :, None])
         self.running_scores.copy_(best)
         self.decoder.follow(parents)

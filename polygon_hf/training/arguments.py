@@ -10,7 +10,7 @@ from transformers import TrainingArguments
 
 from polygon_hf.errors import PolygonError, suggest
 from polygon_hf.model.device import resolve_precision
-from polygon_hf.settings import PolygonOptions
+from polygon_hf.settings import LISTS, PolygonOptions
 from polygon_hf.training.presets import PRESETS
 
 UNSUPPORTED = (
@@ -21,7 +21,7 @@ UNSUPPORTED = (
     "neftune_noise_alpha",
     "torch_compile",
 )
-_PLACES = {"output_dir", "cache_dir", "mono", "parallel", "word_list", "embeddings", "dev", "test", "init_from"}
+_PLACES = {"output_dir", "cache_dir", "init_from", *LISTS}
 _HARMLESS = {"threads", "encoding", "test_name", "logging_steps", "save_steps", "save_total_limit", "hub_private_repo"}
 _INHERITED = (
     "gradient_accumulation_steps",
@@ -48,7 +48,7 @@ class PolygonTrainingArguments(PolygonOptions, TrainingArguments):
 
     def __post_init__(self) -> None:
         self._apply_preset()
-        for name in ("mono", "parallel", "word_list", "embeddings", "dev", "test"):
+        for name in LISTS:
             value = getattr(self, name)
             if isinstance(value, dict):
                 setattr(self, name, [f"{key}={place}" for key, place in value.items()])

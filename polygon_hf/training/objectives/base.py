@@ -17,7 +17,7 @@ from polygon_hf.text.tokenizer import Codec
 from polygon_hf.text.words import join_words
 from polygon_hf.training.sampler import Draw, Sampler
 
-GREEDY = Strategy(scores=False)
+GREEDY = Strategy()
 
 
 class Request(NamedTuple):
