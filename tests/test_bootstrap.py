@@ -64,6 +64,9 @@ def test_word_lists_and_vectors_overrule_the_counts(polygon, text, tmp_path):
         "lexicon", *mono, "--word_list", f"fr-en={words}", "--output_dir", tmp_path / "b", fails="look like en then fr"
     )
 
+    words.write_text("".join(f"{a}\t{b}\tchecked\n" for a, b in RIGHT.items()), "utf-8")
+    polygon("lexicon", *mono, "--word_list", f"en-fr={words}", "--output_dir", tmp_path / "b", fails="third column")
+
     pairs = table(tmp_path / "a" / "en-fr.tsv")
     pairs = {a: b for b, a in {b: a for a, b in reversed(pairs.items())}.items()}
     vectors = torch.randn(len(pairs), 12, generator=torch.Generator().manual_seed(0))
@@ -156,6 +159,7 @@ def saved(tmp_path, content, encoding="utf-8") -> Path:
         "Français\tAnglais\nchien\tdog\nvoiture\tcar\nauto\tcar\n",
         "My words\n# checked\nword\ttranslation\tscore\ndog\tchien\t0.9\ncar\tvoiture / auto\t0,5\n",
         "dog\tchien\t0.9\ncar\tvoiture\t0.6\ncar\tauto\t0.4\n",
+        "1,dog,chien\n2,car,voiture\n3,car,auto\n",
         "sep=;\ndog;chien\ncar;voiture, auto\n",
     ],
 )

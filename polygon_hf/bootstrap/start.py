@@ -21,6 +21,7 @@ from polygon_hf.bootstrap.matching import csls
 from polygon_hf.bootstrap.vocabulary import Vocabulary
 from polygon_hf.bootstrap.word_lists import read_word_list
 from polygon_hf.errors import PolygonError
+from polygon_hf.model.device import release_memory
 from polygon_hf.settings import DataOptions
 from polygon_hf.storage import cached, digest, file_digest
 from polygon_hf.text import corpus
@@ -97,6 +98,7 @@ class Start:
         def announce(folder: Path) -> None:
             logger.info("Learning the %s.", kind)
             build(folder)
+            release_memory()
 
         return cached(self.options.cache_dir, kind, [METHOD, self.languages, self.fingerprints, key], announce)
 
@@ -160,7 +162,7 @@ class Start:
     def lexicon(self) -> Lexicon:
         def build(folder: Path) -> None:
             for word_list in self.word_lists:
-                word_list.check_direction({code: v.index for code, v in self.vocabularies.items()})
+                word_list.check({code: v.index for code, v in self.vocabularies.items()})
             (self._by_counts() if self.options.lexicon == "counts" else self._by_vectors()).save(folder)
 
         return Lexicon.load(self._cached("lexicon", self._lexicon_key, build))

@@ -21,8 +21,14 @@ class WordList:
     second: str
     path: Path
     entries: list[tuple[str, str]]
+    unnamed: list[str]  # translations from a third or later column that no header names
 
-    def check_direction(self, known: Mapping[str, Container[str]]) -> None:
+    def check(self, known: Mapping[str, Container[str]]) -> None:
+        """Compare the columns with the words of each language's text."""
+
+        def foreign(words: list[str]) -> float:
+            return sum(word not in known[self.second] for word in words) / len(words)
+
         def fit(a: str, b: str) -> int:
             return sum(x in known[a] and y in known[b] for x, y in self.entries)
 
@@ -30,6 +36,11 @@ class WordList:
             raise PolygonError(
                 f"{self.path}: its columns look like {self.second} then {self.first}. "
                 f"Pass it as {self.second}-{self.first}={self.path}."
+            )
+        if len(self.unnamed) > 2 and foreign(self.unnamed) > 0.9 and foreign([b for _, b in self.entries]) < 0.7:
+            raise PolygonError(
+                f"{self.path}: the third column does not look like {self.second}. "
+                f"If it holds notes, add a header row that starts {self.first}, {self.second}, note."
             )
 
 
@@ -43,6 +54,7 @@ def read_word_list(item: str, languages: list[str], encoding: str) -> WordList:
         )
     path = Path(place).expanduser()
     entries: list[tuple[str, str]] = []
+    unnamed: list[str] = []
     columns: list[int] = []
     width = 0  # of the header. Cells beyond it are more translations.
     rows = Table(path, encoding, fallback=" ")
@@ -54,7 +66,8 @@ def read_word_list(item: str, languages: list[str], encoding: str) -> WordList:
             columns, width = header, max(i for i, cell in enumerate(cells) if cell) + 1
             continue
         cells = [cells[i] if i < len(cells) else "" for i in columns] + cells[width:] if columns else cells
-        word, *others = [cell for cell in cells if cell] or [""]
+        filled = [cell for cell in cells if cell] or [""]
+        word, *others = filled[1:] if len(filled) > 2 and filled[0].isdigit() else filled  # a row's number
         others = others[:1] + [cell for cell in others[1:] if not _NUMBER.fullmatch(cell)]  # scores
         if not others and not entries:
             continue  # a title
@@ -67,12 +80,13 @@ def read_word_list(item: str, languages: list[str], encoding: str) -> WordList:
                 f"{path}, line {line}: {word} has no translation, or another separator than the other rows."
             )
         parts = [part.strip() for cell in others for part in (re.split(r"[,;/|]", cell) if len(cell) > 1 else [cell])]
+        unnamed += [] if columns else others[1:]
         entries += [(word, part) for part in parts if part]
         if len(entries) > MAX_ENTRIES:
             raise PolygonError(f"{path} has more than the limit of {MAX_ENTRIES:,} entries.")
     if not entries:
         raise PolygonError(f"{path} holds no pair of words. Put a word and its translation on each line.")
-    return WordList(*pair, path, list(dict.fromkeys(entries)))
+    return WordList(*pair, path, list(dict.fromkeys(entries)), unnamed)
 
 
 def _header(cells: list[str], pair: tuple[str, str]) -> list[int] | None:

@@ -1,5 +1,6 @@
 """The `polygon` command. A verb's module imports nothing heavy until it runs."""
 
+import io
 import logging
 import os
 import sys
@@ -30,8 +31,10 @@ class _AboveTheBar(logging.Handler):
         tqdm.write(record.getMessage(), file=sys.stderr)
 
 
-def _quieten_libraries() -> None:
+def _set_up_output() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # messages only: translations are written as UTF-8
     if not sys.warnoptions:
         warnings.simplefilter("ignore")
     logger = logging.getLogger("polygon_hf")
@@ -45,7 +48,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         listed = "\n".join(f"  {name:<10} {text}" for name, text in VERBS.items())
         print(__version__ if verb == "--version" else f"usage: polygon VERB [--help]\n\n{listed}")
         return 0
-    _quieten_libraries()
+    _set_up_output()
     try:
         if verb not in VERBS:
             raise PolygonError(f"Unknown verb {verb}.{suggest(verb, VERBS)} See polygon --help.")

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import platform
+from functools import cache
 
 import torch
 
@@ -37,14 +38,24 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+@cache
+def _glibc() -> ctypes.CDLL | None:
+    return ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+
+
+def release_memory() -> None:
+    """Hand back the heap's holes. Tensors of ever-changing sizes would leave gigabytes of them."""
+    if libc := _glibc():
+        libc.malloc_trim(0)
+
+
 def tune_process() -> None:
     """Keep more compiled CPU kernels, and stop glibc from handing back memory that the next step needs.
 
     This affects the whole process, so commands call it and the library does not.
     """
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "4096")
-    if platform.libc_ver()[0] == "glibc":
+    if libc := _glibc():
         trim_threshold, mmap_threshold = -1, -3  # from malloc.h
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(trim_threshold, 512 << 20)
-        mallopt(mmap_threshold, 32 << 20)
+        libc.mallopt(trim_threshold, 512 << 20)
+        libc.mallopt(mmap_threshold, 32 << 20)

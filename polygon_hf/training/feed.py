@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from polygon_hf.errors import PolygonError
+from polygon_hf.model.device import release_memory
 from polygon_hf.model.engine import Engine
 from polygon_hf.model.marian import view_weights
 from polygon_hf.text.tokenizer import EOS_ID
@@ -51,6 +52,7 @@ class Feed:
         random = Random(f"{args.seed} {args.process_index} {self.blocks}")
         torch.manual_seed(random.getrandbits(63))
         self.blocks += 1
+        release_memory()
 
         @cache
         @torch.no_grad()
