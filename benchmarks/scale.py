@@ -30,12 +30,14 @@ os.environ.update(CUDA_VISIBLE_DEVICES="", GLOO_SOCKET_IFNAME="lo")
 WORKLOADS = Path(__file__).with_name("workloads.py")
 
 
-def generate(folder: Path, languages: int, sentences: int, words: int) -> list[str]:
+def generate(folder: Path, languages: int, sentences: int, words: int, same_words: bool = False) -> list[str]:
     """Random words with Zipf's frequencies, 14 to a sentence on average. Each sentence joins two stock halves."""
     mono = []
     for letter in string.ascii_lowercase[:languages]:
-        random = Random(letter)
+        random = Random(0 if same_words else letter)
         vocabulary = ["".join(random.choices(string.ascii_lowercase, k=random.randint(2, 8))) for _ in range(words)]
+        random.seed(letter)
+        random.shuffle(vocabulary)
         cumulative = list(accumulate(1 / rank for rank in range(1, words + 1)))
         halves = [
             " ".join(random.choices(vocabulary, cum_weights=cumulative, k=random.randint(3, 11)))
@@ -164,7 +166,8 @@ def ranks(folder: Path) -> None:
 
 
 def languages(folder: Path) -> None:
-    table("Languages, with the same model and vocabulary size", "Languages", "Seconds a step", "Peak MiB")
+    """The languages rank one stock of words differently, so the vocabulary and the sentences' tokens stay the same."""
+    table("Languages, with the same model, vocabulary and sentence length", "Languages", "Seconds a step", "Peak MiB")
     for count in (3, 10):
         settings = {
             "steps": 96,
@@ -174,7 +177,7 @@ def languages(folder: Path) -> None:
             "embedding_init": "random",
             "triangles": False,
         }
-        measured = measure(*steps(generate(folder, count, 5000, 20_000)[:count], folder, lexicon_size=400, **settings))
+        measured = measure(*steps(generate(folder, count, 5000, 1500, same_words=True), folder, lexicon_size=400, **settings))
         row(count, f"{measured.result['step']:.3f}", measured.mebibytes)
 
 

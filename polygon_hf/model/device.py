@@ -50,11 +50,10 @@ def release_memory() -> None:
 
 
 def tune_process() -> None:
-    """Keep more compiled CPU kernels, and stop glibc from handing back memory that the next step needs.
+    """Stop glibc from handing back memory that the next step needs.
 
     This affects the whole process, so commands call it and the library does not.
     """
-    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "4096")
     if libc := _glibc():
         trim_threshold, mmap_threshold = -1, -3  # from malloc.h
         libc.mallopt(trim_threshold, 512 << 20)

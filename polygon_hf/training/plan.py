@@ -27,6 +27,7 @@ SIZES = [
     Size(384, 4, 3, 1536, 5_000, 500, 200_000),
     Size(512, 6, 6, 2048, 1_800, 5000, 2_000_000),
 ]
+TRILINGUAL_COST = 1.8  # in time, over a whole run
 GPU_CORES = 100  # a guess at the worth of one GPU
 DEFAULT_EPOCHS, MAX_EPOCHS = 10, 60
 DEFAULT_SENTENCES = {"cpu": 1_000_000, "gpu": 50_000_000}  # most that a run with no limit trains on
@@ -50,14 +51,15 @@ def choose(args: PolygonTrainingArguments, start: Start) -> dict[str, Any]:
         cores = args.world_size * (torch.get_num_threads() if device == "cpu" else GPU_CORES)
         work = min(work, args.max_minutes * cores / (3 if args.dtype == torch.float32 else 1))
     size = [size for size in SIZES if size.work <= work and size.text <= text][-1]
-    expected = min(most, work * size.speed) if args.max_minutes else most
+    partners = len(start.languages) - 1
+    expected = min(most, work * size.speed / (TRILINGUAL_COST if partners > 1 else 1)) if args.max_minutes else most
     if not args.per_device_train_batch_size and args.max_steps < 0 and device == "cpu" and expected > 400_000:
         batch *= 2
-    epochs, paired = expected / text, sum(map(len, start.parallel))
+    epochs, paired = expected / text / partners, sum(map(len, start.parallel))
     chosen = {
         **{name: getattr(size, name) for name in Size._fields[:4]},
         "vocab_size": 12_000 if device == "cpu" or text < 1_000_000 else 32_000,
-        "dropout": 0.0 if epochs < 3 else 0.1 if epochs < 12 else 0.2,
+        "dropout": 0.0 if epochs < 3 else 0.1 if epochs < 12 else 0.2,  # passes in each direction
         "learning_rate": round((3e-3 if args.muon else 2e-3) * (128 / (args.d_model or size.d_model)) ** 0.75, 5),
         "per_device_train_batch_size": batch,
         "max_steps": math.ceil(most / (batch * processes)),
