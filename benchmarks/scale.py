@@ -110,13 +110,14 @@ def kills(folder: Path) -> None:
 
 
 def steps(mono: list[str], folder: Path, **settings: object) -> list[str]:
-    """A command that times steps with every default objective, from halfway through the schedule."""
+    """A command that times steps of the 192-wide model, after the warm start."""
     fixed = {
         "mono": mono,
         "cache_dir": str(folder / "cache"),
         "output_dir": tempfile.mkdtemp(dir=folder),
         "warm_start": "0",
     }
+    fixed |= {"d_model": 192, "encoder_layers": 3, "decoder_layers": 2, "ffn_dim": 512, "dropout": 0.1}
     return [sys.executable, str(WORKLOADS), "train_ours", json.dumps(fixed | settings)]
 
 
@@ -138,7 +139,13 @@ def two_ranks(command: list[str]) -> list[subprocess.Popen]:
 
 def ranks(folder: Path) -> None:
     mono = generate(folder, 2, 10_000, 3000)
-    settings = {"threads": 1, "steps": 96, "embedding_init": "random", "lexicon_init": False}
+    settings = {
+        "threads": 1,
+        "steps": 48,
+        "per_device_train_batch_size": 128,
+        "embedding_init": "random",
+        "lexicon_init": False,
+    }
     one = measure(*steps(mono, folder, **settings), env=os.environ | {"OMP_NUM_THREADS": "1"}).result["rate"]
     outputs = [process.communicate()[0] for process in two_ranks(steps(mono, folder, **settings))]
     two = json.loads(outputs[0].splitlines()[-1])["rate"]
@@ -170,14 +177,16 @@ def languages(folder: Path) -> None:
     table("Languages, with the same model, vocabulary and sentence length", "Languages", "Seconds a step", "Peak MiB")
     for count in (3, 10):
         settings = {
-            "steps": 96,
+            "steps": 48,
             "vocab_size": 6000,
             "trilingual_weight": "0.5",
             "warm_start": "0.5",
             "embedding_init": "random",
             "triangles": False,
         }
-        measured = measure(*steps(generate(folder, count, 5000, 1500, same_words=True), folder, lexicon_size=400, **settings))
+        measured = measure(
+            *steps(generate(folder, count, 5000, 1500, same_words=True), folder, lexicon_size=400, **settings)
+        )
         row(count, f"{measured.result['step']:.3f}", measured.mebibytes)
 
 

@@ -168,7 +168,7 @@ class PolygonTrainer(CheckpointingTrainer):
 
     def create_scheduler(self, num_training_steps: int, optimizer: Any = None) -> Any:
         """The stock schedule, read at the run's progress so that it fits a time limit too."""
-        args, dummy = self.args, torch.optim.SGD([torch.zeros(1)], lr=self.args.learning_rate)
+        args, dummy = self.args, torch.optim.SGD([torch.zeros(1)], lr=self.args.learning_rate or 0.0)
         stock = get_scheduler(args.lr_scheduler_type, dummy, 0, SCHEDULE_STEPS, args.lr_scheduler_kwargs)
         if not isinstance(stock, torch.optim.lr_scheduler.LambdaLR):
             raise PolygonError(f"--lr_scheduler_type {args.lr_scheduler_type} is not supported.")
