@@ -56,11 +56,12 @@ def choose(args: PolygonTrainingArguments, start: Start) -> dict[str, Any]:
     if not args.per_device_train_batch_size and args.max_steps < 0 and device == "cpu" and expected > 400_000:
         batch *= 2
     epochs, paired = expected / text / partners, sum(map(len, start.parallel))
+    rate = (3e-3 if args.muon else 2e-3) / (3 if args.init_from else 1)  # a trained model forgets at the full rate
     chosen = {
         **{name: getattr(size, name) for name in Size._fields[:4]},
         "vocab_size": 12_000 if device == "cpu" or text < 1_000_000 else 32_000,
         "dropout": 0.0 if epochs < 3 else 0.1 if epochs < 12 else 0.2,  # passes in each direction
-        "learning_rate": round((3e-3 if args.muon else 2e-3) * (128 / (args.d_model or size.d_model)) ** 0.75, 5),
+        "learning_rate": round(rate * (128 / (args.d_model or size.d_model)) ** 0.75, 5),
         "per_device_train_batch_size": batch,
         "max_steps": math.ceil(most / (batch * processes)),
         "parallel_weight": f"{min(1.0, max(0.1, math.sqrt(2 * paired / text))) if paired else 0:.2f}",
