@@ -78,7 +78,7 @@ class PolygonTrainer(CheckpointingTrainer):
         pairs = sum(
             len(lines) * (len(texts) - 1) for texts in (self.run.test, self.run.dev) for lines in texts.values()
         )
-        self.pacing = Pacing(started, args.max_minutes, 3 * (pairs + HELD_OUT) // 2)
+        self.pacing = Pacing(started, args.max_minutes, 2 * (pairs + HELD_OUT))
         special = {"eos_token": tokenizer.EOS, "unk_token": tokenizer.UNK, "pad_token": tokenizer.PAD}
         stock_tokenizer = PreTrainedTokenizerFast(tokenizer_object=copy.deepcopy(self.codec.backend), **special)
         super().__init__(
