@@ -68,7 +68,7 @@ def test_word_lists_and_vectors_overrule_the_counts(polygon, text, tmp_path):
     polygon("lexicon", *mono, "--word_list", f"en-fr={words}", "--output_dir", tmp_path / "b", fails="third column")
 
     pairs = table(tmp_path / "a" / "en-fr.tsv")
-    pairs = {a: b for b, a in {b: a for a, b in reversed(pairs.items())}.items()}
+    pairs = {a: b for b, a in {b: a for a, b in [*reversed(pairs.items()), *swapped.items()]}.items()}
     vectors = torch.randn(len(pairs), 12, generator=torch.Generator().manual_seed(0))
     for code, names, matrix in (("en", pairs, vectors), ("fr", pairs.values(), vectors.flip(1))):
         rows = (" ".join([name, *map(str, row)]) for name, row in zip(names, matrix.tolist(), strict=True))

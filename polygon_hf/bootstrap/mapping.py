@@ -32,12 +32,21 @@ def _unseeded(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
 
 def learn_rotation(x: Tensor, y: Tensor, seeds: Sequence[tuple[int, int]], seed: int = 0) -> Tensor:
     """W such that the rows of x W lie near their translations in y. Rows are unit vectors, frequent words first."""
-    first, second = torch.tensor(seeds).T if seeds else _unseeded(x[:WORDS], y[:WORDS])
-    rotation, generator = procrustes(x[first], y[second]), torch.Generator().manual_seed(seed)
-    x, y = x[:WORDS], y[:WORDS]
-    for keep in KEEP:
-        scores = csls(x @ rotation @ y.T)
-        scores.masked_fill_(torch.rand(scores.shape, generator=generator) >= keep, -10)
-        forward, backward = scores.max(1).indices, scores.max(0).indices
-        rotation = procrustes(torch.cat([x, x[backward]]), torch.cat([y[forward], y]))
-    return rotation
+    frequent = [v[v.any(1)][:WORDS] for v in (x, y)]  # a zero row is a word that has no vector
+    if not seeds:
+        x, y = frequent
+    first, second = torch.tensor(seeds).T if seeds else _unseeded(x, y)
+    start, generator = procrustes(x[first], y[second]), torch.Generator().manual_seed(seed)
+    x, y = frequent
+
+    def refine(shares: Sequence[float]) -> Tensor:
+        rotation = start
+        for keep in shares:
+            scores = csls(x @ rotation @ y.T)
+            scores.masked_fill_(torch.rand(scores.shape, generator=generator) >= keep, -10)
+            forward, backward = scores.max(1).indices, scores.max(0).indices
+            rotation = procrustes(torch.cat([x, x[backward]]), torch.cat([y[forward], y]))
+        return rotation
+
+    # Hiding scores can escape a poor start, and can lose a good one, so both ways are tried.
+    return max(refine(KEEP), refine(KEEP[-5:]), key=lambda rotation: float((x @ rotation @ y.T).amax(1).mean()))
