@@ -129,7 +129,10 @@ def commands(args: argparse.Namespace, models: dict[str, str], folder: Path) -> 
         for count in (1, args.large if name == "small" or GPU else args.large // 100):
             (folder / "in").write_text("".join(line + "\n" for line in islice(read_lines(path), count)), "utf-8")
             options = ["--src_lang", source, "--tgt_lang", target, "--input", folder / "in", "--output", folder / "out"]
-            show(f"translate, {name} model, {count:,} lines", measure(*POLYGON, "translate", model, *options))
+            show(
+                f"translate, {name} model, {count:,} line{'s' * (count > 1)}",
+                measure(*POLYGON, "translate", model, *options),
+            )
     show("evaluate, small model", measure(*POLYGON, "evaluate", models["small"], "--test", *args.test))
     show("report", measure(*POLYGON, "report", *models.values(), "--output", folder / "report.html"))
     show("export, paper model", measure(*POLYGON, "export", models["paper"], "--output_dir", folder / "export"))
