@@ -1,7 +1,9 @@
 """The few things that processes must agree on."""
 
+import atexit
 import os
 import socket
+import time
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -15,6 +17,15 @@ from polygon_hf.model.device import cores
 
 T = TypeVar("T")
 MAX_THREADS = 16  # our matrices are too small to keep more busy
+
+
+@atexit.register
+def _leave() -> None:
+    """A backend thread that is still freeing tensors when the interpreter shuts down aborts the process."""
+    if dist.is_initialized():
+        time.sleep(0.5)
+        if dist.get_backend() == "gloo":
+            dist.destroy_process_group()
 
 
 def together(action: Callable[[], T]) -> T:
