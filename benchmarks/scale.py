@@ -64,7 +64,7 @@ def memory(folder: Path) -> None:
 def kills(folder: Path) -> None:
     """Children are forked after the imports, so that no kill is wasted on those."""
     from polygon_hf import PolygonTrainingArguments
-    from polygon_hf.training.trainer import run_training
+    from polygon_hf.runs.workflow import run_training
 
     mono, _ = demo_corpus.write(folder, 500, 1, ("en", "fr", "de"))
 

@@ -9,15 +9,15 @@ from polygon_hf.errors import PolygonError
 
 if TYPE_CHECKING:
     from polygon_hf.inference.translator import Translator
-    from polygon_hf.training.arguments import PolygonTrainingArguments
-    from polygon_hf.training.trainer import PolygonTrainer
+    from polygon_hf.runs.arguments import PolygonTrainingArguments
+    from polygon_hf.runs.workflow import PolygonTrainer
 
 __version__ = "0.1.0"
 __all__ = ["PolygonError", "PolygonTrainer", "PolygonTrainingArguments", "Translator"]
 
 _HOMES = {
-    "PolygonTrainer": "training.trainer",
-    "PolygonTrainingArguments": "training.arguments",
+    "PolygonTrainer": "runs.workflow",
+    "PolygonTrainingArguments": "runs.arguments",
     "Translator": "inference.translator",
 }
 

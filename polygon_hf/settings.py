@@ -1,6 +1,6 @@
 """Every option of ours, with its one default. Light to import, so that help is quick.
 
-None means that the value is chosen to suit the text, the device and the time (training/plan.py).
+None means that the value is chosen to suit the text, the device and the time (runs/plan.py).
 """
 
 from dataclasses import dataclass, field

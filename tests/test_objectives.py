@@ -22,7 +22,7 @@ from polygon_hf.training.objectives.trilingual import AnchoredTrilingual, Trilin
 from polygon_hf.training.optimizer import orthogonalise
 from polygon_hf.training.sampler import Draw
 from polygon_hf.training.schedules import Schedule
-from polygon_hf.training.scorer import Opaque, Scorer
+from polygon_hf.training.scorer import BatchHandle, Scorer
 
 # A vocabulary of </s>, two words, three language tokens and <pad>. A sentence has at most LONGEST words.
 X, Y, Z = 3, 4, 5
@@ -49,7 +49,7 @@ def exact_log_pivot(model):
 
 
 def loss_of(model, objective, examples):
-    return Scorer(model, [objective], torch.float32)(Opaque([Term(objective.name, 1.0, examples)]))[0]
+    return Scorer(model, [objective], torch.float32)(BatchHandle([Term(objective.name, 1.0, examples)]))[0]
 
 
 def gradient(loss, model):

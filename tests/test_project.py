@@ -38,7 +38,7 @@ LAYERS = [
     "evaluation",
     "hub",
     "training",
-    "experiments",
+    "runs",
     "cli",
 ]
 

@@ -17,8 +17,9 @@ from polygon_hf import PolygonError, PolygonTrainer, PolygonTrainingArguments
 from polygon_hf.cli.configuration import training_settings
 from polygon_hf.evaluation.round_trip import round_trip
 from polygon_hf.record import Record, mean_score
-from polygon_hf.training import checkpoints, folder
-from polygon_hf.training.presets import PRESETS
+from polygon_hf.runs import folder
+from polygon_hf.runs.presets import PRESETS
+from polygon_hf.training import checkpoints
 from polygon_hf.training.selection import Selection
 
 ROOT = Path(__file__).parent.parent
@@ -139,7 +140,7 @@ def test_a_signal_saves_and_the_same_command_ends_with_the_same_weights(polygon,
     for step in (7, 26):
         with pytest.raises(SystemExit, match=str(128 + number)):
             trainer_of(tiny(*extra, languages=3, steps=40), At(step, lambda _: signal.raise_signal(number))).train()
-        assert [path.name for path in folder.checkpoints(tmp_path / "run")] == [f"checkpoint-{step + 1}"]
+        assert [path.name for path in checkpoints.checkpoints(tmp_path / "run")] == [f"checkpoint-{step + 1}"]
     assert "Resuming" in polygon("train", *tiny(*extra, languages=3, steps=40)).err
     assert same_weights(tmp_path / "run", tmp_path / "unbroken")
 
@@ -169,7 +170,7 @@ def test_gradients_that_are_not_finite_never_reach_the_weights(tiny, tmp_path):
     assert all(tensor.isfinite().all() for tensor in weights(tmp_path / "run").values())
     with pytest.raises(PolygonError, match="not finite for 20 steps"):
         trainer_of(tiny(steps=40, name="bad"), At(3, poison)).train()
-    assert all(tensor.isfinite().all() for tensor in weights(folder.checkpoints(tmp_path / "bad")[-1]).values())
+    assert all(tensor.isfinite().all() for tensor in weights(checkpoints.checkpoints(tmp_path / "bad")[-1]).values())
 
 
 def test_a_collapse_stops_the_run_and_keeps_the_last_good_weights(polygon, tiny, text, run, tmp_path):

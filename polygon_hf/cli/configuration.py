@@ -10,8 +10,8 @@ from transformers import HfArgumentParser
 from polygon_hf.cli.config_file import as_flags
 from polygon_hf.cli.parsing import parse_strictly
 from polygon_hf.errors import PolygonError
+from polygon_hf.runs.arguments import PolygonTrainingArguments
 from polygon_hf.settings import LISTS
-from polygon_hf.training.arguments import PolygonTrainingArguments
 
 
 class _Parser(HfArgumentParser):

@@ -14,8 +14,8 @@ def main(arguments: Sequence[str]) -> None:
     args, others = parser.parse_known_args(arguments)
 
     from polygon_hf.cli.configuration import training_settings
-    from polygon_hf.experiments.tables import Tables
     from polygon_hf.model.device import tune_process
+    from polygon_hf.runs.tables import Tables
 
     tune_process()
     tables = Tables(training_settings(others))

@@ -28,8 +28,8 @@ def train(settings: dict[str, Any]) -> Record:
 
     from polygon_hf.evaluation.metrics import format_scores
     from polygon_hf.model.device import tune_process
-    from polygon_hf.training.arguments import PolygonTrainingArguments
-    from polygon_hf.training.trainer import run_training
+    from polygon_hf.runs.arguments import PolygonTrainingArguments
+    from polygon_hf.runs.workflow import run_training
 
     tune_process()
     args = PolygonTrainingArguments(**settings)

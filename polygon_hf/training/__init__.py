@@ -1,1 +1,1 @@
-"""The trainer, its options and its objectives."""
+"""The training step. It is given its model, its objectives and its recipe."""

@@ -7,16 +7,27 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor
-from transformers import Trainer
+from transformers import MarianMTModel, Trainer
 
 from polygon_hf.errors import PolygonError
 from polygon_hf.inference.files import write_model
 from polygon_hf.storage import publish, read_json, remove, write_json
 from polygon_hf.text.tokenizer import Codec
-from polygon_hf.training.folder import keep_checkpoints
 from polygon_hf.training.ranks import together
 
 State = tuple[dict[str, Any], dict[str, Tensor]]  # this rank's, as JSON; and tensors that all ranks share
+
+
+def checkpoints(folder: Path) -> list[Path]:
+    """Oldest first. Each is whole, since it got its name last."""
+    numbered = [path for path in folder.glob("checkpoint-*") if path.name.removeprefix("checkpoint-").isdigit()]
+    return sorted(numbered, key=lambda path: int(path.name.removeprefix("checkpoint-")))
+
+
+def keep_checkpoints(folder: Path, count: int) -> None:
+    found = checkpoints(folder)
+    for path in found[: max(0, len(found) - count)]:
+        remove(path.rename(folder / f".{path.name}.old.partial"))
 
 
 class CheckpointingTrainer(Trainer):
@@ -28,16 +39,19 @@ class CheckpointingTrainer(Trainer):
     def own_state(self) -> State:
         raise NotImplementedError
 
+    def snapshot(self) -> MarianMTModel:
+        raise NotImplementedError
+
     def read_state(self, checkpoint: Path) -> State:
         own = read_json(checkpoint / f"polygon_state_{self.args.process_index}.json")
         return own, load_file(checkpoint / "polygon_state.safetensors")
 
     def _save(self, output_dir: str | None = None, state_dict: Any = None) -> None:
-        assert self.model
-        if not all(torch.isfinite(parameter).all() for parameter in self.model.parameters()):
+        model = self.snapshot()
+        if not all(torch.isfinite(parameter).all() for parameter in model.parameters()):
             raise PolygonError("The weights are not finite, and were not saved. Try a lower --learning_rate.")
         if self.args.should_save:
-            write_model(Path(output_dir or str(self.args.output_dir)), self.model, self.codec)
+            write_model(Path(output_dir or str(self.args.output_dir)), model, self.codec)
 
     def _get_output_dir(self, trial: Any) -> str:
         return str(self._staging or self.args.output_dir)
@@ -77,7 +91,7 @@ class CheckpointingTrainer(Trainer):
             self._staging = None
 
     def init_hf_repo(self, token: str | None = None) -> None:
-        """Stock pushes would upload the whole folder, with no card. `Run` opens the repository."""
+        """Stock pushes would upload the whole folder, with no card. The run does the pushing."""
 
     def _push_from_checkpoint(self, checkpoint_folder: str) -> None:
         pass

@@ -2,6 +2,7 @@
 
 import io
 import sys
+from collections.abc import Iterable
 from typing import Any
 
 from tqdm import tqdm
@@ -9,14 +10,12 @@ from transformers import TrainerCallback, TrainerControl, TrainerState
 
 from polygon_hf.training.pacing import Pacing
 
-SHOWN = ("warm_start", "back_translation", "denoising", "trilingual", "gap", "parallel", "word_list", "adversarial")
-
 
 class Display(TrainerCallback):
     """A live bar at a terminal. In a log file, a line at each logging step."""
 
-    def __init__(self, pacing: Pacing) -> None:
-        self.pacing, self.live = pacing, False
+    def __init__(self, pacing: Pacing, shown: Iterable[str]) -> None:
+        self.pacing, self.shown, self.live = pacing, list(shown), False
         self.bar: tqdm[Any] | None = None
 
     def on_train_begin(self, args: Any, state: TrainerState, control: TrainerControl, **_: Any) -> None:
@@ -39,7 +38,7 @@ class Display(TrainerCallback):
     def on_log(self, args: Any, state: TrainerState, control: TrainerControl, **extra: Any) -> None:
         logs = extra["logs"]
         if self.bar is not None and "loss" in logs:
-            losses = (f"{name} {logs[name]:.2f}" for name in SHOWN if name in logs)
+            losses = (f"{name} {logs[name]:.2f}" for name in self.shown if name in logs)
             self.bar.set_postfix_str(", ".join([f"step {state.global_step}", *losses]), refresh=self.live)
             if not self.live:
                 print(self.bar, file=sys.stderr)

@@ -1,7 +1,6 @@
 """The supply of batches: a block is planned whenever the last one is used up."""
 
 from collections import deque
-from collections.abc import Sequence
 from functools import cache
 from random import Random
 from typing import Any
@@ -14,28 +13,28 @@ from polygon_hf.model.engine import Engine
 from polygon_hf.model.marian import view_weights
 from polygon_hf.text.tokenizer import EOS_ID
 from polygon_hf.text.words import PLACEHOLDERS
-from polygon_hf.training.arguments import PolygonTrainingArguments
 from polygon_hf.training.batches import Batch, Term, deal, plan_block, score_rows
-from polygon_hf.training.objectives.base import Block, Example, Objective
-from polygon_hf.training.preparation import Prepared
+from polygon_hf.training.objectives.base import Block, Example
+from polygon_hf.training.parts import TrainingParts
+from polygon_hf.training.recipe import Recipe
 from polygon_hf.training.schedules import Schedule
 
 ATTEMPTS = 20
 
 
-class Feed:
-    def __init__(self, args: PolygonTrainingArguments, prepared: Prepared, objectives: Sequence[Objective]) -> None:
-        self.args, self.prepared, self.objectives = args, prepared, objectives
-        self.warm_start = Schedule(args.warm_start if prepared.start.mono else 0)
+class BatchQueue:
+    def __init__(self, args: Recipe, parts: TrainingParts) -> None:
+        self.args, self.parts = args, parts
+        self.warm_start = Schedule(args.warm_start if parts.monolingual else 0)
         self.blocks = 0
         self.pending: deque[Batch] = deque()
         # A back-translation may use only tokens seen in its language, which keeps the model from copying.
-        codec, self.allowed = prepared.codec, {}
-        for code, counts in prepared.token_counts.items():
+        codec, self.allowed = parts.codec, {}
+        for code, counts in parts.token_counts.items():
             mask = torch.from_numpy(counts > 0)
             mask[[codec.vocab[" " + mark] for mark in PLACEHOLDERS]] = True
             self.allowed[codec.tag(code)] = mask.to(args.device)
-        lengths = {codec.tag(code): counts.sum() / counts[EOS_ID] for code, counts in prepared.token_counts.items()}
+        lengths = {codec.tag(code): counts.sum() / counts[EOS_ID] for code, counts in parts.token_counts.items()}
         self.stretch = {tag: length / min(lengths.values()) for tag, length in lengths.items()}
 
     def next(self, progress: float) -> Batch:
@@ -48,7 +47,7 @@ class Feed:
         )
 
     def _plan(self, progress: float) -> list[Batch]:
-        args, prepared = self.args, self.prepared
+        args, parts = self.args, self.parts
         random = Random(f"{args.seed} {args.process_index} {self.blocks}")
         torch.manual_seed(random.getrandbits(63))
         self.blocks += 1
@@ -57,7 +56,7 @@ class Feed:
         @cache
         @torch.no_grad()
         def engine() -> Engine:
-            return Engine(view_weights(prepared.model, args.dtype), self.allowed)
+            return Engine(view_weights(parts.model, args.dtype), self.allowed)
 
         # A short run needs fresh translations more often.
         steps = max(2, min(args.steps_per_generation, args.max_steps // 8))
@@ -67,17 +66,17 @@ class Feed:
             size,
             progress,
             random,
-            prepared.sampler,
-            prepared.codec,
+            parts.sampler,
+            parts.codec,
             args.max_length,
             lambda rows: score_rows(engine().weights, rows),
             self.stretch,
         )
         share = self.warm_start(progress)
-        for draw in block.draw(1) if prepared.start.mono else ():
-            known = {draw.language, draw.other} <= prepared.inherited
+        for draw in block.draw(1) if parts.monolingual else ():
+            known = {draw.language, draw.other} <= parts.inherited
             (block.warm if not known and random.random() < share else block.online).append(draw)
-        return deal(plan_block(self.objectives, block, engine), steps, args.alternate_objectives, random)
+        return deal(plan_block(parts.objectives, block, engine), steps, args.alternate_objectives, random)
 
     def state(self) -> dict[str, Any]:
         return {"blocks": self.blocks, "pending": list(self.pending)}

@@ -18,18 +18,18 @@ class Scorer(nn.Module):
         self.marian, self.dtype, self.by_name = marian, dtype, {objective.name: objective for objective in objectives}
         self.objectives = nn.ModuleDict(self.by_name)
 
-    def forward(self, plan: "Opaque") -> tuple[Tensor, dict[str, Tensor]]:
+    def forward(self, handle: "BatchHandle") -> tuple[Tensor, dict[str, Tensor]]:
         """The weighted sum of the batch's losses (Eq. 3, 9 and 11), and each value to log."""
         device = self.marian.device
         with torch.autocast(device.type, enabled=False):  # the weights are cast once, not at every use
-            rows = [[row for example in term.examples for row in example.rows] for term in plan.batch]
+            rows = [[row for example in term.examples for row in example.rows] for term in handle.batch]
             dropout = self.marian.config.dropout if self.training else 0.0
             scores = score(view_weights(self.marian, self.dtype), [row for own in rows for row in own], dropout)
             # An objective's own parameters get a gradient in every step, as DistributedDataParallel expects.
             total = sum((0 * p.sum() for p in self.objectives.parameters()), torch.zeros((), device=device))
             logs: dict[str, Tensor] = {}
             start = 0
-            for term, own in zip(plan.batch, rows, strict=True):
+            for term, own in zip(handle.batch, rows, strict=True):
                 constants = torch.tensor([example.constants for example in term.examples], dtype=torch.float32)
                 values = self.by_name[term.objective].loss(
                     scores, slice(start, start + len(own)), constants.to(device, non_blocking=True)
@@ -40,7 +40,7 @@ class Scorer(nn.Module):
         return total, logs
 
 
-class Opaque:
+class BatchHandle:
     """Keeps DistributedDataParallel from searching every token id of a batch for tensors."""
 
     def __init__(self, batch: Batch) -> None:

@@ -17,6 +17,7 @@ SMOOTHING = 0.1
 
 class Adversarial(Objective):
     name = "adversarial"
+    label = "Adversarial loss"
 
     def __init__(self, options: ObjectiveOptions, width: int, languages: int) -> None:
         super().__init__(options)

@@ -8,6 +8,7 @@ from polygon_hf.training.schedules import Schedule
 
 class BackTranslation(Objective):
     name = "back_translation"
+    label = "Back-translation loss"
 
     def __init__(self, options: ObjectiveOptions) -> None:
         super().__init__(options)

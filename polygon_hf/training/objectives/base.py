@@ -81,12 +81,17 @@ Plan = Generator[list[Request], list[list[Hypothesis]], tuple[float, list[Exampl
 
 
 class Objective(nn.Module):
-    name: str
+    name: str  # of its loss in the logs
+    label = ""  # and in the report
 
     def __init__(self, options: ObjectiveOptions) -> None:
         super().__init__()
         self.options = options
         self.noise = Noise(options.word_drop, options.word_blank, options.word_shuffle, options.word_swap)
+
+    def labels(self) -> dict[str, str]:
+        """The logged values that the progress bar and the report show, with their titles."""
+        return {self.name: self.label or self.name}
 
     def plan(self, block: Block) -> Plan:
         raise NotImplementedError

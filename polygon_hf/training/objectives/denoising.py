@@ -8,6 +8,7 @@ from polygon_hf.training.schedules import Schedule
 
 class Denoising(Objective):
     name = "denoising"
+    label = "Denoising loss"
 
     def __init__(self, options: ObjectiveOptions) -> None:
         super().__init__(options)

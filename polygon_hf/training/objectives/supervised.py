@@ -11,9 +11,11 @@ from polygon_hf.training.schedules import Schedule
 
 
 class Supervised(Objective):
-    def __init__(self, options: ObjectiveOptions, name: str, tables: Sequence[Dataset], weight: Schedule) -> None:
+    def __init__(
+        self, options: ObjectiveOptions, name: str, label: str, tables: Sequence[Dataset], weight: Schedule
+    ) -> None:
         super().__init__(options)
-        self.name, self.tables, self.weight = name, tables, weight
+        self.name, self.label, self.tables, self.weight = name, label, tables, weight
 
     def plan(self, block: Block) -> Plan:
         yield []

@@ -23,11 +23,15 @@ class Trilingual(Objective):
     """Eq. 8 as the paper has it: z is real, y ~ P(y|z), and x_1..x_K ~ P(x|y)."""
 
     name = "trilingual"
+    label = "Trilingual loss"
 
     def __init__(self, options: ObjectiveOptions) -> None:
         super().__init__(options)
         self.weight = Schedule(options.trilingual_weight)
         self.proposal = Strategy(options.num_samples, options.sampling_temperature)
+
+    def labels(self) -> dict[str, str]:
+        return super().labels() | {"gap": "Trilingual gap, in nats"}
 
     def plan(self, block: Block) -> Plan:
         weight = self.weight(block.progress)

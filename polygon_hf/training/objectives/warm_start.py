@@ -12,6 +12,7 @@ from polygon_hf.training.sampler import Draw
 
 class WarmStart(Objective):
     name = "warm_start"
+    label = "Warm-start loss"
 
     def __init__(self, options: ObjectiveOptions, word_by_word: WordByWord) -> None:
         super().__init__(options)

@@ -11,12 +11,12 @@ from typing import Any
 from polygon_hf.errors import PolygonError
 from polygon_hf.evaluation.metrics import paired_bootstrap, signatures
 from polygon_hf.record import Record, outputs_path
+from polygon_hf.runs.arguments import PolygonTrainingArguments
+from polygon_hf.runs.presets import PRESETS
+from polygon_hf.runs.workflow import run_training
 from polygon_hf.storage import write_text
 from polygon_hf.text.reading import read_lines
 from polygon_hf.text.sources import parse_assignments, read_aligned
-from polygon_hf.training.arguments import PolygonTrainingArguments
-from polygon_hf.training.presets import PRESETS
-from polygon_hf.training.trainer import run_training
 
 logger = logging.getLogger(__name__)
 

@@ -10,6 +10,7 @@ from polygon_hf.inference.files import MODEL_FILES
 from polygon_hf.model.loading import WEIGHTS
 from polygon_hf.record import OUTPUTS, RECORD, Record
 from polygon_hf.storage import remove
+from polygon_hf.training.checkpoints import checkpoints
 
 LEXICON = "lexicon"
 
@@ -49,15 +50,3 @@ def claim(folder: Path) -> FileLock:
     for path in folder.glob(".*.partial"):
         remove(path)
     return lock
-
-
-def checkpoints(folder: Path) -> list[Path]:
-    """Oldest first. Each is whole, since it got its name last."""
-    numbered = [path for path in folder.glob("checkpoint-*") if path.name.removeprefix("checkpoint-").isdigit()]
-    return sorted(numbered, key=lambda path: int(path.name.removeprefix("checkpoint-")))
-
-
-def keep_checkpoints(folder: Path, count: int) -> None:
-    found = checkpoints(folder)
-    for path in found[: max(0, len(found) - count)]:
-        remove(path.rename(folder / f".{path.name}.old.partial"))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import torch
 
 from polygon_hf.bootstrap.start import Start
-from polygon_hf.training.arguments import PolygonTrainingArguments
+from polygon_hf.training.recipe import TrainingSettings
 
 
 class Size(NamedTuple):
@@ -33,7 +33,7 @@ DEFAULT_EPOCHS, MAX_EPOCHS = 10, 60
 DEFAULT_SENTENCES = {"cpu": 1_000_000, "gpu": 50_000_000}  # most that a run with no limit trains on
 
 
-def choose(args: PolygonTrainingArguments, start: Start) -> dict[str, Any]:
+def choose(args: TrainingSettings, start: Start) -> dict[str, Any]:
     """A value for each open setting."""
     text = sum(map(len, start.texts.values()))
     device = "cpu" if args.device.type == "cpu" else "gpu"

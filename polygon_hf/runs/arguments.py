@@ -1,6 +1,5 @@
-"""Our options joined to `TrainingArguments`, with presets applied and values checked."""
+"""What the user asks of a run, with the preset applied and the values checked."""
 
-import math
 import os
 from dataclasses import dataclass, fields
 from typing import Any, Self
@@ -9,9 +8,10 @@ import torch
 from transformers import TrainingArguments
 
 from polygon_hf.errors import PolygonError, suggest
-from polygon_hf.model.device import resolve_precision
-from polygon_hf.settings import LISTS, PolygonOptions
-from polygon_hf.training.presets import PRESETS
+from polygon_hf.runs.presets import PRESETS
+from polygon_hf.settings import LISTS
+from polygon_hf.training.recipe import TrainingSettings
+from polygon_hf.training.schedules import Schedule
 
 UNSUPPORTED = (
     "deepspeed",
@@ -21,23 +21,10 @@ UNSUPPORTED = (
     "neftune_noise_alpha",
     "torch_compile",
 )
-_PLACES = {"output_dir", "cache_dir", "init_from", *LISTS}
-_HARMLESS = {"threads", "encoding", "test_name", "logging_steps", "save_steps", "save_total_limit", "hub_private_repo"}
-_INHERITED = (
-    "gradient_accumulation_steps",
-    "optim",
-    "adam_beta1",
-    "adam_epsilon",
-    "max_grad_norm",
-    "lr_scheduler_type",
-    "lr_scheduler_kwargs",
-    "mixed_precision",
-    "world_size",
-)
 
 
 @dataclass
-class PolygonTrainingArguments(PolygonOptions, TrainingArguments):
+class PolygonTrainingArguments(TrainingSettings):
     """See `polygon train --help`. Every `TrainingArguments` field is here too."""
 
     def __new__(cls, *args: Any, **given: Any) -> Self:
@@ -53,6 +40,9 @@ class PolygonTrainingArguments(PolygonOptions, TrainingArguments):
             if isinstance(value, dict):
                 setattr(self, name, [f"{key}={place}" for key, place in value.items()])
         self.check()
+        for name, value in vars(self).items():
+            if (name.endswith("_weight") or name == "warm_start") and value is not None:
+                Schedule(value, name)
         if not self.output_dir:
             raise PolygonError("--output_dir is needed: the folder that becomes the model.")
         for name in UNSUPPORTED:
@@ -81,15 +71,3 @@ class PolygonTrainingArguments(PolygonOptions, TrainingArguments):
         for name, value in PRESETS[self.preset or "polygon"].items():
             if name not in self._given and getattr(self, name) == defaults[name]:
                 setattr(self, name, value)
-
-    def get_warmup_steps(self, num_training_steps: int) -> int:
-        return math.ceil(self.warmup_steps * (num_training_steps if self.warmup_steps < 1 else 1))
-
-    @property
-    def dtype(self) -> torch.dtype:
-        return resolve_precision(self.precision if self.mixed_precision == "no" else self.mixed_precision, self.device)
-
-    def settings(self) -> dict[str, Any]:
-        """Whatever changes the result, besides the data. It holds no path and no token."""
-        ours = [field.name for field in fields(PolygonOptions) if field.name not in _PLACES | _HARMLESS]
-        return {name: getattr(value := getattr(self, name), "value", value) for name in (*ours, *_INHERITED)}

@@ -1,0 +1,55 @@
+"""Reads and checks everything that the user gave a run."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from polygon_hf.bootstrap.start import Start
+from polygon_hf.errors import PolygonError
+from polygon_hf.model.loading import WEIGHTS, StoredModel, load_model, locate
+from polygon_hf.settings import PolygonOptions
+from polygon_hf.storage import digest, file_digest
+from polygon_hf.text.sources import read_aligned
+
+MIN_SENTENCES = 20
+
+
+@dataclass(frozen=True)
+class Inputs:
+    start: Start
+    base: StoredModel | None  # of --init_from
+    dev: dict[str, list[str]]
+    test: dict[str, list[str]]
+    fingerprints: dict[str, str]  # of whatever shapes the weights
+
+    def corpus_facts(self) -> dict[str, dict[str, Any]]:
+        return {name: {"sentences": len(text), "dropped": text.dropped} for name, text in self.start.corpora.items()}
+
+
+def read_inputs(options: PolygonOptions) -> Inputs:
+    base = load_model(options.init_from) if options.init_from else None
+    start = Start(options)
+    for code, text in start.texts.items():
+        if len(text) < MIN_SENTENCES:
+            raise PolygonError(f"{code} has {len(text)} usable sentences. At least {MIN_SENTENCES} are needed.")
+    if base and (missing := [code for code in base.codec.languages if code not in start.languages]):
+        raise PolygonError(f"--init_from: give text for {', '.join(missing)} too, or the model would forget it.")
+    dev = read_aligned(options.dev, "dev", options.encoding, start.languages) if options.dev else {}
+    test = read_aligned(options.test, "test", options.encoding, start.languages) if options.test else {}
+    if any(dev.get(code) == lines for code, lines in test.items()):
+        raise PolygonError("--dev and --test are the same text. A set that picks the checkpoint cannot also test it.")
+    fingerprints = start.fingerprints | {f"dev {code}": digest(lines) for code, lines in dev.items()}
+    if options.init_from:
+        fingerprints["init_from"] = file_digest(locate(options.init_from) / WEIGHTS)
+    return Inputs(start, base, dev, test, fingerprints)
+
+
+def supervision(options: PolygonOptions) -> list[str]:
+    """Whatever a run uses besides monolingual text, in the words of its card."""
+    used = {
+        "parallel text": options.parallel,
+        "a bilingual word list": options.word_list,
+        "pretrained word vectors": options.embeddings,
+        "an earlier model as its start": options.init_from,
+        "a parallel development set to pick the checkpoint": options.dev,
+    }
+    return [name for name, given in used.items() if given]
