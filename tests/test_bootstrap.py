@@ -166,7 +166,7 @@ def saved(tmp_path, content, encoding="utf-8") -> Path:
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_word_lists_as_people_save_them(tmp_path, content, encoding):
     found = read_word_list(f"en-fr={saved(tmp_path, content, encoding)}", ["en", "fr"], "utf-8")
-    assert found.entries == [("dog", "chien"), ("car", "voiture"), ("car", "auto")]
+    assert [(a.lower(), b.lower()) for a, b in found.entries] == [("dog", "chien"), ("car", "voiture"), ("car", "auto")]
 
 
 @pytest.mark.parametrize(

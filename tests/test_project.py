@@ -31,6 +31,7 @@ LAYERS = [
     "storage",
     "settings",
     "record",
+    "documents",
     "text",
     "model",
     "bootstrap",

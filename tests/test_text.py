@@ -29,6 +29,8 @@ SAVED = {
     "utf16.txt": CLEAN.encode("utf-16"),
     "big-endian.txt": ("\ufeff" + CLEAN).encode("utf-16-be"),
     "decomposed.txt": unicodedata.normalize("NFD", CLEAN).encode(),
+    "mac.txt": CLEAN.replace("\n", "\r").encode(),
+    "mac-then-edited.txt": CLEAN.replace("\n", "\r", 2).encode(),
     "unended.txt": CLEAN.rstrip().encode(),
     "spaced.txt": CLEAN.replace(" ?", "\xa0?").replace("\n", " \t\n\n").encode(),
     "a.gz": gzip.compress(CLEAN.encode()),
@@ -89,7 +91,6 @@ def test_legacy_encoding_is_named_by_line(tmp_path):
         (b"...\n\n", "no usable sentence"),
         (Random(0).randbytes(5000), "binary"),
         (b"ok\n" + b"a" * (MAX_LINE + 1), "line 2: longer than the limit"),
-        (b"One.\rTwo.\r", "carriage returns"),
         (gzip.compress(CLEAN.encode())[:-9], "Cannot read"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -102,6 +103,9 @@ def test_bad_files_are_refused(tmp_path, content, message):
 def test_only_a_line_feed_ends_a_line(tmp_path):
     lines = ["a\u2028b", "c\x85d", "e\x0cf\rg"]
     assert list(read_lines(write(tmp_path / "a", "\n".join(lines)))) == lines
+    assert list(Source("fr", str(tmp_path / "a")).rows()) == lines
+    with pytest.raises(PolygonError, match="carriage returns"):
+        list(read_lines(write(tmp_path / "a", "One.\rTwo.\r")))
 
 
 def test_cleaning_reports_what_it_drops_and_splits_paragraphs(tmp_path):

@@ -26,6 +26,7 @@ from polygon_hf.settings import DataOptions
 from polygon_hf.storage import cached, digest, file_digest
 from polygon_hf.text import corpus
 from polygon_hf.text.corpus import Corpus
+from polygon_hf.text.languages import check_distinct
 from polygon_hf.text.sources import Source, check_known, parse_assignments
 from polygon_hf.text.tokenizer import Codec
 from polygon_hf.text.words import split_words
@@ -55,6 +56,7 @@ class Start:
             [Source(code, place, options.encoding) for code, place in group] for group in _groups(options.parallel)
         ]
         self.languages = list(dict.fromkeys(source.language for sources in [given, *groups] for source in sources))
+        check_distinct(self.languages)
         if len(self.languages) < 2:
             raise PolygonError(
                 f"Text in two or more languages is needed, as in --mono en=a.txt fr=b.txt: got {len(self.languages)}."

@@ -8,15 +8,18 @@ from sacrebleu.metrics import BLEU, CHRF
 from sacrebleu.significance import PairedTest
 
 from polygon_hf.record import DirectionScores, direction, mean_score
+from polygon_hf.text import languages
 
 Translate = Callable[[list[str], str, str], list[str]]  # sentences, source language, target language
-TOKENIZERS = {"zh": "zh", "zho": "zh", "yue": "zh"} | dict.fromkeys(
-    ("ja", "jpn", "th", "tha", "lo", "km", "my"), "char"
-)
 
 
 def bleu_metric(language: str, lowercase: bool) -> BLEU:
-    return BLEU(lowercase=lowercase, force=True, tokenize=TOKENIZERS.get(language.replace("_", "-").split("-")[0]))
+    """sacreBLEU's usual tokenizer needs spaces between words, so the language's script chooses."""
+    if languages.parse(language).script in languages.CHINESE_SCRIPTS:
+        tokenizer = "zh"
+    else:
+        tokenizer = "char" if languages.is_unspaced(language) else "13a"
+    return BLEU(lowercase=lowercase, force=True, tokenize=tokenizer)
 
 
 def score(outputs: Sequence[str], references: Sequence[str], language: str, lowercase: bool) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from jinja2 import Environment, StrictUndefined
 from polygon_hf.evaluation.metrics import signatures
 from polygon_hf.record import Record
 from polygon_hf.storage import file_digest, write_text
+from polygon_hf.text.languages import base_code
 from polygon_hf.text.reading import read_lines
 
 logger = logging.getLogger(__name__)
@@ -45,7 +46,7 @@ def _text(value: object) -> str:
 
 
 def _metadata(record: Record, name: str) -> dict[str, Any]:
-    bases = [re.split("[-_]", code)[0] for code in record.languages]
+    bases = [base_code(code) for code in record.languages]
     metadata: dict[str, Any] = {
         "language": list(dict.fromkeys(bases)),
         "library_name": "transformers",

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import regex
 
-from polygon_hf.text.words import BLANK, PLACEHOLDERS, UNSPACED
+from polygon_hf.text.languages import UNSPACED
+from polygon_hf.text.words import BLANK, PLACEHOLDERS
 
 _MARK = regex.compile(rf"( ?)([{PLACEHOLDERS}])( ?)")
 _STRAY = regex.compile(rf" ?([{PLACEHOLDERS}{BLANK}])")

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 import regex
 
 from polygon_hf.inference.literals import Literal, Literals, restore
+from polygon_hf.text.languages import UNSPACED
 from polygon_hf.text.tokenizer import Codec
-from polygon_hf.text.words import PLACEHOLDERS, UNSPACED, has_content, normalise, split_sentences
+from polygon_hf.text.words import PLACEHOLDERS, has_content, normalise, split_sentences
 
 _LETTER = regex.compile(r"\p{L}")
 _WORD = regex.compile(r"[\p{L}\p{M}]+")

@@ -1,11 +1,14 @@
 """Lines from files as people save them."""
 
 import codecs
+import io
 import lzma
+import re
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -29,12 +32,38 @@ def read_blocks(path: str | Path, encoding: str = "utf-8") -> Iterator[list[str]
     Only a line feed ends a line. A byte-order mark overrides `encoding`.
     """
     name = "standard input" if path == STDIN else str(path)
+    return _blocks(_chunks(path, name), name, _decoder(encoding, "strict"), encoding, MAX_LINE)
+
+
+class OpenFile:
+    """A file whose start, `head`, can be looked at before it is read. It is opened once, so it may be a pipe."""
+
+    def __init__(self, path: Path, encoding: str) -> None:
+        self.name, self.encoding = str(path), encoding
+        rest = _chunks(path, self.name)
+        first = next(rest)
+        self.chunks = chain([first], rest)
+        self.head = _decoder(encoding, "replace").decode(first, final=True)
+
+    def lines(self, limit: int = MAX_LINE) -> Iterator[str]:
+        """As `read_lines`, but a file that ends most lines with a carriage return alone is read that way."""
+        decoder = _decoder(self.encoding, "strict")
+        outside_cells = re.sub(r'"[^"]*"', '""', self.head)
+        if len(re.findall(r"\r(?![\r\n])", outside_cells)) >= max(outside_cells.count("\n"), 1):
+            decoder = io.IncrementalNewlineDecoder(decoder, translate=True)
+        return chain.from_iterable(_blocks(self.chunks, self.name, decoder, self.encoding, limit))
+
+
+def _decoder(encoding: str, errors: str) -> Any:
     try:
-        decoder = webencodings.IncrementalDecoder(webencodings.Encoding(encoding, codecs.lookup(encoding)), "strict")
+        return webencodings.IncrementalDecoder(webencodings.Encoding(encoding, codecs.lookup(encoding)), errors)
     except LookupError:
         raise PolygonError(f"--encoding {encoding} is not an encoding. Try utf-8 or windows-1252.") from None
+
+
+def _blocks(chunks: Iterable[bytes], name: str, decoder: Any, encoding: str, limit: int) -> Iterator[list[str]]:
     done, rest = 0, ""
-    for chunk in _chunks(path, name):
+    for chunk in chunks:
         try:
             text = rest + decoder.decode(chunk, final=not chunk)
         except UnicodeDecodeError as error:
@@ -45,8 +74,8 @@ def read_blocks(path: str | Path, encoding: str = "utf-8") -> Iterator[list[str]
             ) from None
         _refuse_binary("\0" in text, name)
         *lines, rest = text.split("\n")
-        if max(len(rest), len(lines[0]) if lines else 0) > MAX_LINE:
-            raise PolygonError(f"{name}, line {done + 1}: longer than the limit of {MAX_LINE:,} characters.")
+        if max(len(rest), len(lines[0]) if lines else 0) > limit:
+            raise PolygonError(f"{name}, line {done + 1}: longer than the limit of {limit:,} characters.")
         if not chunk and rest:
             if not done and "\r" in rest.strip():
                 raise PolygonError(f"{name} ends its lines with carriage returns alone. Save it with line feeds.")

@@ -1,26 +1,25 @@
 """Where text comes from: files, folders and datasets on the Hub."""
 
-import json
+import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, zip_longest
+from itertools import zip_longest
 from pathlib import Path
-from typing import Any
 from urllib.parse import parse_qsl
 
+from polygon_hf.documents import formats, leipzig
 from polygon_hf.errors import PolygonError, suggest
 from polygon_hf.storage import digest, file_digest
-from polygon_hf.text.reading import read_lines
-from polygon_hf.text.tables import Table
+from polygon_hf.text import languages
+from polygon_hf.text.columns import Record, Selection
+from polygon_hf.text.files import read_texts
 from polygon_hf.text.words import normalise
 
 MAX_LANGUAGES = 50
-CODE = re.compile(r"[a-z]{2,3}([-_][A-Za-z0-9]{2,8}){0,2}")
-COMPRESSED = {".gz", ".xz", ".bz2", ".zst"}
-FILE_SUFFIXES = {".txt", ".jsonl", ".json", ".parquet", ".csv", ".tsv", *COMPRESSED}
+FILE_SUFFIXES = {".txt", *formats.BY_SUFFIX, *formats.COMPRESSED}
 LITTER = {"thumbs.db", "desktop.ini", "__macosx"}
-QUERY_KEYS = ("column", "config", "split", "revision")
+QUERY_KEYS = ("column", "config", "format", "split", "revision")
 
 
 def parse_assignments(items: Iterable[str], option: str) -> list[tuple[str, str]]:
@@ -30,11 +29,12 @@ def parse_assignments(items: Iterable[str], option: str) -> list[tuple[str, str]
         code, _, place = item.partition("=")
         if not place:
             raise PolygonError(f"--{option} takes LANGUAGE=PATH, as in en=english.txt, but got {item}.")
-        if not CODE.fullmatch(code):
+        if not languages.CODE.fullmatch(code):
             raise PolygonError(f"--{option}: unknown language code {code}. Use an ISO code such as en, deu or pt-BR.")
         pairs.append((code, place))
     if len(dict(pairs)) > MAX_LANGUAGES:
         raise PolygonError(f"--{option} names {len(dict(pairs))} languages. The limit is {MAX_LANGUAGES}.")
+    languages.check_distinct(code for code, _ in pairs)
     return pairs
 
 
@@ -54,26 +54,36 @@ def check_known(pairs: Iterable[tuple[str, str]], option: str, known: Iterable[s
     known = list(known)
     for code, _ in pairs:
         if code not in known:
-            raise PolygonError(f"--{option}: unknown language code {code}. The languages are {', '.join(known)}.")
+            other = languages.closest(code, known)
+            advice = f"Here that language is called {other}." if other else f"The languages are {', '.join(known)}."
+            raise PolygonError(f"--{option}: unknown language code {code}. {advice}")
 
 
 def zip_aligned(sources: Sequence["Source"], option: str) -> Iterator[list[str]]:
     """Normalised rows of aligned sources. Blank lines at the end of a file do not count."""
     counts = [0] * len(sources)
-    for number, row in enumerate(zip_longest(*sources), 1):
+    twins = [(i, j) for j, b in enumerate(sources) for i, a in enumerate(sources[:j]) if a.place == b.place]
+    for number, row in enumerate(zip_longest(*(source.rows() for source in sources)), 1):
         cells = [normalise(line or "") for line in row]
         whole = None not in row
         counts = [number if whole or cell else n for n, cell in zip(counts, cells, strict=True)]
+        twins = [(i, j) for i, j in twins if cells[i] == cells[j]]
         if whole:
             yield cells
     if len(set(counts)) > 1:
         sizes = ", ".join(f"{source.place} has {n:,}" for source, n in zip(sources, counts, strict=True))
         raise PolygonError(f"--{option} files must have the same number of lines: {sizes}.")
+    if twins and any(counts):
+        first, second = (sources[i] for i in twins[0])
+        raise PolygonError(
+            f"--{option}: {first.language} and {second.language} read the same text from {first.place}. "
+            "Give each its own file, or its own ?column=NAME."
+        )
 
 
 @dataclass
 class Source:
-    """Lines of one language from `place`: a path or a Hub id, optionally with ?column=...&config=...&split=..."""
+    """Lines of one language from `place`: a path or a Hub id, optionally with ?column=...&format=...&split=..."""
 
     language: str
     place: str
@@ -90,7 +100,7 @@ class Source:
             raise PolygonError(f"{self.place}: unknown setting {key}.{suggest(key, QUERY_KEYS)}")
         path = Path(self.place).expanduser()
         if path.is_dir():
-            self.files = sorted(f for f in path.rglob("*") if f.is_file() and not _is_litter(f.relative_to(path)))
+            self.files = _files_below(path)
             if not self.files:
                 raise PolygonError(f"The folder {self.place} holds no files.")
         elif path.exists():
@@ -99,6 +109,14 @@ class Source:
             self.files = []
         else:
             raise PolygonError(f"No such file or folder: {self.place}")
+        self._check_query()
+
+    def _check_query(self) -> None:
+        for key in self.query.keys() & ({"config", "revision"} if self.files else {"format"}):
+            kind = "a dataset on the Hub" if self.files else "a file or a folder"
+            raise PolygonError(f"{self.place}: ?{key}= applies only to {kind}.")
+        if (name := self.query.get("format", "text")) not in formats.NAMES:
+            raise PolygonError(f"{self.place}: unknown format {name}. The formats are {', '.join(formats.NAMES)}.")
 
     def _could_be_hub_id(self, path: Path) -> bool:
         suffixes = FILE_SUFFIXES | {f".{self.language}"}
@@ -119,100 +137,62 @@ class Source:
         for file in self.files:
             if not file.is_file():
                 raise PolygonError(f"{file} is a pipe or a device. Save the text to a file first.")
-        contents = [(_format(file), file_digest(file)) for file in self.files]
+        contents = [(_suffix(file), file_digest(file)) for file in self.files]
         return digest([contents, self.query, self.encoding, self.language])
 
     def __iter__(self) -> Iterator[str]:
+        """Lines of running text. A cell of several lines gives several."""
+        for text in self._texts(aligned=False):
+            yield from text.split("\n")
+
+    def rows(self) -> Iterator[str]:
+        """One text for each line, row, cue or unit, to stand beside the same row of another source."""
+        return self._texts(aligned=True)
+
+    def _texts(self, aligned: bool) -> Iterator[str]:
+        column = self.query.get("column")
         if not self.files:
-            return self._hub()
-        return chain.from_iterable(self._file(file) for file in self.files)
+            yield from Selection(self.place, self.language, column).texts(self._hub())
+        for file in self.files:
+            wanted = Selection(str(file), self.language, column, self.query.get("split"))
+            yield from read_texts(file, self.encoding, self.query.get("format"), wanted, aligned)
 
-    def _file(self, file: Path) -> Iterator[str]:
-        kind = _format(file)
-        if kind in (".jsonl", ".json"):
-            return self._column(self._json_lines(file), file)
-        if kind == ".parquet":
-            return self._column(_parquet(file), file)
-        if kind in (".csv", ".tsv"):
-            return self._spreadsheet(file)
-        return read_lines(file, self.encoding)
-
-    def _hub(self) -> Iterator[str]:
+    def _hub(self) -> Iterable[Record]:
         from datasets import load_dataset
 
         get = self.query.get
         try:
-            rows = load_dataset(
+            return load_dataset(
                 self.place, get("config"), split=get("split", "train"), revision=get("revision"), streaming=True
             )
         except (OSError, ValueError, RuntimeError) as error:
             raise PolygonError(f"Cannot load the dataset {self.place}: {error}") from None
-        return self._column(rows, self.place)
-
-    def _json_lines(self, file: Path) -> Iterator[Mapping[str, Any]]:
-        for number, line in enumerate(read_lines(file, self.encoding), 1):
-            if line.strip():
-                try:
-                    row = json.loads(line)
-                except ValueError:
-                    row = None
-                if not isinstance(row, dict):
-                    raise PolygonError(f"{file}, line {number}: JSON Lines needs one JSON object on each line.")
-                yield row
-
-    def _choose(self, columns: Sequence[str], name: object) -> str:
-        wanted = (
-            [self.query["column"]]
-            if "column" in self.query
-            else ["text", self.language, "sentence", *(columns if len(columns) == 1 else ())]
-        )
-        for column in wanted:
-            for found in columns:
-                if found.lower() == column.lower():
-                    return found
-        listed = ", ".join(column[:30] for column in columns[:10])
-        raise PolygonError(f"{name}: which column holds the text? Add ?column=NAME to the path, one of: {listed}.")
-
-    def _column(self, rows: Iterable[Mapping[str, Any]], name: object) -> Iterator[str]:
-        column = None
-        for number, row in enumerate(rows, 1):
-            row = row["translation"] if isinstance(row.get("translation"), dict) else row
-            column = column or self._choose([k for k, v in row.items() if isinstance(v, str | None)], name)
-            if not isinstance(text := row.get(column, 0), str | None):
-                raise PolygonError(f"{name}, row {number}: {column} is missing or is not text.")
-            yield text or ""
-
-    def _spreadsheet(self, file: Path) -> Iterator[str]:
-        rows = iter(Table(file, self.encoding, fallback="\t"))
-        for _, header in rows:
-            if len(header) == 1 and header[0].lower() not in (
-                "text",
-                "sentence",
-                self.language,
-                self.query.get("column"),
-            ):
-                yield header[0]  # one column with no header
-            place = header.index(self._choose(header, file))
-            for number, cells in rows:
-                if any(cells[len(header) :]):
-                    raise PolygonError(f"{file}, line {number}: more cells than the header has. Quote the text.")
-                yield cells[place] if place < len(cells) else ""
 
 
-def _format(file: Path) -> str:
-    suffix = (file.with_suffix("") if file.suffix.lower() in COMPRESSED else file).suffix.lower()
-    return suffix if suffix in FILE_SUFFIXES else ".txt"
+def _suffix(file: Path) -> str:
+    """As much of a file's name as bears on how it is read."""
+    return formats.suffix(file) if formats.suffix(file) in FILE_SUFFIXES else ".txt"
 
 
-def _is_litter(relative: Path) -> bool:
-    return any(part.startswith((".", "~$")) or part.lower() in LITTER for part in relative.parts)
+def _files_below(folder: Path) -> list[Path]:
+    """All but hidden files and litter. Links are followed, and a folder that is reached twice is read once."""
+
+    def refuse(error: OSError) -> None:
+        raise PolygonError(f"Cannot read {error.filename}: {error.strerror}.")
+
+    files, seen = [], set()
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        if (real := os.path.realpath(parent)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not _is_litter(name))
+        files += [Path(parent, name) for name in names if not _is_litter(name)]
+    for file in files:
+        if not file.exists():
+            raise PolygonError(f"{file} is a link to a file that is not there.")
+    return leipzig.without_companions(sorted(file for file in files if file.is_file()))
 
 
-def _parquet(file: Path) -> Iterator[Mapping[str, Any]]:
-    from pyarrow import ArrowException, parquet
-
-    try:
-        for batch in parquet.ParquetFile(file).iter_batches(4096):
-            yield from batch.to_pylist()
-    except (ArrowException, OSError) as error:
-        raise PolygonError(f"Cannot read {file} as Parquet: {error}") from None
+def _is_litter(name: str) -> bool:
+    return name.startswith((".", "~$")) or name.lower() in LITTER

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 import regex
 import sentencex
 
+from polygon_hf.text.languages import UNSPACED, base_code
+
 # Private-use characters that stand for text to be copied through the model unchanged.
 PLACEHOLDERS = "\ue000\ue001\ue002\ue003"
 # Replaces a word that the noise model hides.
 BLANK = "\ue00f"
 
-UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _LETTERS = rf"[[\p{{L}}\p{{M}}\u200c\u200d]--[{UNSPACED}]]+"
 WORD = regex.compile(
     r"\p{L}{1,2}['’](?=\p{L}{2})"  # l'eau
@@ -51,4 +52,4 @@ def join_words(words: Sequence[str]) -> str:
 
 def split_sentences(text: str, language: str) -> list[str]:
     """Sentences, each with the space that follows it."""
-    return [part for part in sentencex.segment(regex.split("[-_]", language)[0], text) if part.strip()]
+    return [part for part in sentencex.segment(base_code(language), text) if part.strip()]

@@ -1,0 +1,35 @@
+"""SubRip subtitles (.srt)."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from polygon_hf.documents import cues
+from polygon_hf.errors import PolygonError
+
+_TIMING = re.compile(r"^\d+:\d\S* *-+>", re.MULTILINE)
+
+
+def read(lines: Iterable[str], name: str) -> Iterator[list[str]]:
+    """The lines of each cue."""
+    import srt
+
+    def broken(first: int, text: str, place: int) -> PolygonError:
+        line = first + text.count("\n", 0, place)
+        return PolygonError(f"{name}, line {line}: not a SubRip cue, whose times read 00:00:01,000 --> 00:00:02,000.")
+
+    for first, text in cues.batches(map(str.strip, lines), name, _before_the_last_cue):
+        try:
+            for cue in srt.parse(text):
+                if timing := _TIMING.search(cue.content):  # the parser takes a cue that it cannot read for text
+                    raise broken(first, text, text.find(cue.content) + timing.start())
+                yield cues.shown_lines(cue.content)
+        except srt.SRTParseError as error:
+            raise broken(first, text, error.expected_start) from None
+        except (ValueError, OverflowError):  # a number or a time that is out of range
+            raise broken(first, text, 0) from None
+
+
+def _before_the_last_cue(lines: list[str]) -> int:
+    if len(lines) < 2 or not _TIMING.match(lines[-1]):
+        return 0
+    return len(lines) - (2 if lines[-2].isdigit() else 1)
