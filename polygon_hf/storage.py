@@ -15,6 +15,7 @@ from polygon_hf.errors import PolygonError
 
 FORMAT = 1
 FORMAT_KEY = "polygon_format"
+MANIFEST = "manifest.json"
 
 
 def remove(path: Path) -> None:
@@ -89,18 +90,42 @@ def file_digest(path: Path) -> str:
     return state.hexdigest()
 
 
+def cache_root(cache_dir: str | None) -> Path:
+    default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "polygon_hf"
+    return Path(cache_dir or os.environ.get("POLYGON_CACHE") or default).expanduser()
+
+
 def cached(cache_dir: str | None, kind: str, key: object, build: Callable[[Path], None]) -> Path:
-    """The folder that `build` fills, made once for each key.
+    """The folder that `build` fills, made once for each key, and again if it is damaged.
 
     Other processes wait on a file lock, which has no time limit and ends with its holder.
     """
-    default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "polygon_hf"
-    root = Path(cache_dir or os.environ.get("POLYGON_CACHE") or default).expanduser()
+    root = cache_root(cache_dir)
     root.mkdir(parents=True, exist_ok=True, mode=0o700)
     folder = root / f"{kind}-{digest([FORMAT, key])}"
     with FileLock(f"{folder}.lock"):
-        if not folder.exists():
+        if not (folder / MANIFEST).exists() or damaged_file(folder):
+            remove(folder)
             with atomic(folder) as staged:
                 staged.mkdir()
                 build(staged)
+                write_manifest(staged)
     return folder
+
+
+def write_manifest(folder: Path) -> None:
+    """List the folder's files with their digests, so that damage can be found before they are read."""
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    write_json(folder / MANIFEST, {"files": {path.relative_to(folder).as_posix(): file_digest(path) for path in files}})
+
+
+def damaged_file(folder: Path) -> Path | None:
+    """The first file of the folder's manifest that is missing or has changed."""
+    try:
+        listed = read_json(folder / MANIFEST)["files"]
+    except (PolygonError, KeyError):
+        return folder / MANIFEST
+    for name, expected in listed.items():
+        if not (folder / name).is_file() or file_digest(folder / name) != expected:
+            return folder / name
+    return None

@@ -174,6 +174,7 @@ def test_noise_has_its_stated_rates_and_reach(seed):
 def test_the_sampler_follows_its_temperature_and_covers_every_triplet(temperature):
     sizes = {"aa": 8000, "bb": 1000, "cc": 125, "dd": 125}
     texts = {c: corpus.Corpus(Dataset.from_dict({c: [f"{c} {i}" for i in range(n)]}), {}, "") for c, n in sizes.items()}
+    corpus.hold_out(texts)
     sampler = Sampler(texts, temperature, 0.0)
     draws = sampler.draw(10_000, Random(1))
     assert draws == sampler.draw(10_000, Random(1)) != sampler.draw(10_000, Random(2))

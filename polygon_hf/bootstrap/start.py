@@ -78,6 +78,7 @@ class Start:
         self.parallel = [corpus.parallel(group, options.cache_dir) for group in groups]
         sides = {code: table for table in sorted(self.parallel, key=len) for code in table.table.column_names}
         self.texts = {code: (sides | self.mono)[code] for code in self.languages}
+        corpus.hold_out(self.texts)
         for name, text in self.corpora.items():
             logger.info("%s: %s", name, text.describe())
         for a, b in combinations(self.mono, 2):

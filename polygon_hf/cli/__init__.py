@@ -21,6 +21,7 @@ VERBS = {
     "push": "Upload a model and its card to the Hugging Face Hub.",
     "export": "Convert a model for CTranslate2.",
     "tables": "Run the paper's tables on your own text.",
+    "cache": "Show or clear the prepared data, which holds copies of your text.",
 }
 
 

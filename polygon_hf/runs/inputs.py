@@ -29,15 +29,16 @@ def read_inputs(options: PolygonOptions) -> Inputs:
     base = load_model(options.init_from) if options.init_from else None
     start = Start(options)
     for code, text in start.texts.items():
-        if len(text) < MIN_SENTENCES:
-            raise PolygonError(f"{code} has {len(text)} usable sentences. At least {MIN_SENTENCES} are needed.")
+        if (count := len(text) + len(text.held_out[code])) < MIN_SENTENCES:
+            raise PolygonError(f"{code} has {count} usable sentences. At least {MIN_SENTENCES} are needed.")
     if base and (missing := [code for code in base.codec.languages if code not in start.languages]):
         raise PolygonError(f"--init_from: give text for {', '.join(missing)} too, or the model would forget it.")
     dev = read_aligned(options.dev, "dev", options.encoding, start.languages) if options.dev else {}
     test = read_aligned(options.test, "test", options.encoding, start.languages) if options.test else {}
     if any(dev.get(code) == lines for code, lines in test.items()):
         raise PolygonError("--dev and --test are the same text. A set that picks the checkpoint cannot also test it.")
-    fingerprints = start.fingerprints | {f"dev {code}": digest(lines) for code, lines in dev.items()}
+    fingerprints = start.fingerprints | {name: text.origin for name, text in start.corpora.items()}
+    fingerprints |= {f"dev {code}": digest(lines) for code, lines in dev.items()}
     if options.init_from:
         fingerprints["init_from"] = file_digest(locate(options.init_from) / WEIGHTS)
     return Inputs(start, base, dev, test, fingerprints)

@@ -20,10 +20,10 @@ from polygon_hf.runs.opening import open_repository, open_run
 from polygon_hf.runs.preparation import prepare
 from polygon_hf.runs.scoring import score_test
 from polygon_hf.settings import SearchOptions
+from polygon_hf.text.corpus import HELD_OUT
 from polygon_hf.training.checkpoints import checkpoints, keep_checkpoints
 from polygon_hf.training.pacing import Pacing
 from polygon_hf.training.ranks import together
-from polygon_hf.training.sampler import HELD_OUT
 from polygon_hf.training.trainer import StepTrainer
 
 logger = logging.getLogger(__name__)

@@ -2,8 +2,8 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from datasets import Dataset
 from xxhash import xxh3_64_intdigest
 
 from polygon_hf.errors import PolygonError
-from polygon_hf.storage import cached, read_json, write_json
+from polygon_hf.storage import cached, digest, read_json, write_json
 from polygon_hf.text.sources import Source, zip_aligned
 from polygon_hf.text.words import has_content, normalise, split_sentences
 
@@ -22,29 +22,43 @@ MAX_SENTENCE = 600  # characters
 PARAGRAPH = 250  # a longer line is split into sentences
 SEEN_SLOTS = 1 << 24  # 128 MiB of hashes: beyond several million lines, some far-apart repeats get through
 BATCH = 50_000
+HELD_OUT = 400  # sentences of all languages together that check a run
 CLEANING = 1  # raise when the rules change, so that cached tables are rebuilt
 
 
 @dataclass
 class Corpus:
-    """A table with one column of sentences for each language."""
+    """A table with one column of sentences for each language. Held-out rows are not in it."""
 
     table: Dataset
     dropped: dict[str, int]  # by reason
-    fingerprint: str
+    fingerprint: str  # changes with the rows of the table
+    origin: str = ""  # changes only with the files that they came from
+    held_out: dict[str, list[str]] = field(default_factory=dict)  # by language
 
     def __len__(self) -> int:
         return len(self.table)
 
-    def sample(self, language: str, size: int, skip: int = 0) -> list[str]:
-        """At most `size` sentences, evenly spaced after the first `skip`."""
-        if size >= len(self) - skip:
-            return self.table[skip:][language]
-        return self.table[np.linspace(skip, len(self) - 1, size).astype(int).tolist()][language]
+    def sample(self, language: str, size: int) -> list[str]:
+        """At most `size` sentences, evenly spaced."""
+        if size >= len(self):
+            return self.table[:][language]
+        return self.table[np.linspace(0, len(self) - 1, size).astype(int).tolist()][language]
 
     def describe(self) -> str:
         dropped = ", ".join(f"{count:,} {reason}" for reason, count in self.dropped.items())
-        return f"{len(self):,} sentences; dropped: {dropped or 'none'}"
+        held = max(map(len, self.held_out.values()), default=0)
+        return f"{len(self) + held:,} sentences; dropped: {dropped or 'none'}"
+
+
+def hold_out(texts: Mapping[str, Corpus]) -> None:
+    """Move the first rows of each language's text out of its table, so that nothing can learn from them."""
+    for text in texts.values():
+        if not text.held_out:  # languages may share a parallel corpus
+            count = min(HELD_OUT // len(texts), len(text) // 20)
+            text.held_out = text.table[:count]
+            text.table = text.table.select(range(count, len(text)))
+            text.fingerprint += f" from row {count}"
 
 
 def monolingual(sources: Sequence[Source], cache_dir: str | None) -> Corpus:
@@ -81,9 +95,11 @@ def _prepare(
             raise PolygonError(f"{', '.join(source.place for source in sources)} {problem}.")
         write_json(folder / "cleaning.json", {"dropped": dropped})
 
-    folder = cached(cache_dir, "text", [CLEANING, columns, [source.fingerprint() for source in sources]], build)
+    contents = [source.fingerprint() for source in sources]
+    folder = cached(cache_dir, "text", [CLEANING, columns, contents], build)
+    origin = "text-" + digest([1, [1, columns, contents]])  # records of every format hold this, so it must not change
     report: dict[str, Any] = read_json(folder / "cleaning.json")
-    return Corpus(Dataset.from_file(str(folder / "text.arrow")), report["dropped"], folder.name)
+    return Corpus(Dataset.from_file(str(folder / "text.arrow")), report["dropped"], folder.name, origin)
 
 
 def _clean(rows: Iterable[Sequence[str]], dropped: Counter[str]) -> Iterator[Sequence[str]]:

@@ -7,8 +7,6 @@ from typing import NamedTuple
 from polygon_hf.text.corpus import Corpus
 from polygon_hf.text.noise import add_placeholders
 
-HELD_OUT = 400  # sentences of all languages together that check the run and are not trained on
-
 
 class Draw(NamedTuple):
     text: str
@@ -23,16 +21,15 @@ class Sampler:
     def __init__(self, texts: Mapping[str, Corpus], temperature: float, placeholder_rate: float) -> None:
         self.texts, self.languages, self.placeholder_rate = texts, list(texts), placeholder_rate
         self.weights = [len(text) ** (1 / temperature) for text in texts.values()]
-        self.skip = {code: min(HELD_OUT // len(texts), len(text) // 20) for code, text in texts.items()}
 
     def held_out(self) -> dict[str, list[str]]:
-        return {code: text.table[: self.skip[code]][code] for code, text in self.texts.items()}
+        return {code: text.held_out[code] for code, text in self.texts.items()}
 
     def draw(self, count: int, random: Random) -> list[Draw]:
         """Each sentence comes with two more languages, so every language takes every role of every triplet."""
         chosen, draws = random.choices(self.languages, self.weights, k=count), []
         for code, text in self.texts.items():
-            rows = [random.randrange(self.skip[code], len(text)) for _ in range(chosen.count(code))]
+            rows = [random.randrange(len(text)) for _ in range(chosen.count(code))]
             others = [other for other in self.languages if other != code]
             for sentence in text.table[rows][code] if rows else ():
                 other, *third = random.sample(others, min(2, len(others)))
