@@ -27,6 +27,7 @@ from polygon_hf.storage import cached, digest, file_digest
 from polygon_hf.text import corpus
 from polygon_hf.text.corpus import Corpus
 from polygon_hf.text.languages import check_distinct
+from polygon_hf.text.screening import drop_foreign
 from polygon_hf.text.sources import Source, check_known, parse_assignments
 from polygon_hf.text.tokenizer import Codec
 from polygon_hf.text.words import split_words
@@ -78,6 +79,7 @@ class Start:
         self.parallel = [corpus.parallel(group, options.cache_dir) for group in groups]
         sides = {code: table for table in sorted(self.parallel, key=len) for code in table.table.column_names}
         self.texts = {code: (sides | self.mono)[code] for code in self.languages}
+        drop_foreign(list(self.corpora.values()), self.texts, options.cache_dir)
         corpus.hold_out(self.texts)
         for name, text in self.corpora.items():
             logger.info("%s: %s", name, text.describe())

@@ -27,6 +27,11 @@ class WordList:
     unnamed: list[str]  # translations from a third or later column that no header names
     tabbed: bool = True  # if not, spaces and marks alone showed where a row parts
 
+    @property
+    def origin(self) -> tuple[str, str, list[tuple[str, str]]]:
+        """What a run's record knows the list by. Records of every format hold its digest, so it must not change."""
+        return self.first, self.second, list(dict.fromkeys((a.lower(), b.lower()) for a, b in self.entries))
+
     def check(self, known: Mapping[str, Container[str]]) -> None:
         """Compare the columns with the words of each language's text, which are in lower case."""
         entries = [(a.lower(), b.lower()) for a, b in self.entries]

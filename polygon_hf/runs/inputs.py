@@ -1,5 +1,6 @@
 """Reads and checks everything that the user gave a run."""
 
+import logging
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,10 @@ from polygon_hf.errors import PolygonError
 from polygon_hf.model.loading import WEIGHTS, StoredModel, load_model, locate
 from polygon_hf.settings import PolygonOptions
 from polygon_hf.storage import digest, file_digest
+from polygon_hf.text.screening import count_in_training
 from polygon_hf.text.sources import read_aligned
+
+logger = logging.getLogger(__name__)
 
 MIN_SENTENCES = 20
 
@@ -37,11 +41,23 @@ def read_inputs(options: PolygonOptions) -> Inputs:
     test = read_aligned(options.test, "test", options.encoding, start.languages) if options.test else {}
     if any(dev.get(code) == lines for code, lines in test.items()):
         raise PolygonError("--dev and --test are the same text. A set that picks the checkpoint cannot also test it.")
+    warn_of_overlap("dev", dev, start)
+    warn_of_overlap("test", test, start)
     fingerprints = start.fingerprints | {name: text.origin for name, text in start.corpora.items()}
+    fingerprints["word_list"] = digest([word_list.origin for word_list in start.word_lists])
     fingerprints |= {f"dev {code}": digest(lines) for code, lines in dev.items()}
     if options.init_from:
         fingerprints["init_from"] = file_digest(locate(options.init_from) / WEIGHTS)
     return Inputs(start, base, dev, test, fingerprints)
+
+
+def warn_of_overlap(option: str, texts: dict[str, list[str]], start: Start) -> None:
+    for code, lines in texts.items():
+        if count := count_in_training(lines, code, start.corpora.values()):
+            logger.warning(
+                f"--{option}: {count:,} of {len(lines):,} {code} lines stand in the training text, "
+                "so its scores may be too high."
+            )
 
 
 def supervision(options: PolygonOptions) -> list[str]:

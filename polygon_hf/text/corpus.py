@@ -23,7 +23,7 @@ PARAGRAPH = 250  # a longer line is split into sentences
 SEEN_SLOTS = 1 << 24  # 128 MiB of hashes: beyond several million lines, some far-apart repeats get through
 BATCH = 50_000
 HELD_OUT = 400  # sentences of all languages together that check a run
-CLEANING = 1  # raise when the rules change, so that cached tables are rebuilt
+CLEANING = 2  # raise when the rules change, so that cached tables are rebuilt
 
 
 @dataclass
@@ -61,15 +61,20 @@ def hold_out(texts: Mapping[str, Corpus]) -> None:
             text.fingerprint += f" from row {count}"
 
 
+def sentences_of(line: str, language: str) -> list[str]:
+    """A line as monolingual text holds it: normalised, and split if it is a paragraph."""
+    if len(line) <= PARAGRAPH:
+        return [normalise(line)]
+    return [normalise(part) for part in split_sentences(normalise(line), language)]
+
+
 def monolingual(sources: Sequence[Source], cache_dir: str | None) -> Corpus:
     language = sources[0].language
 
     def rows() -> Iterator[Sequence[str]]:
         for line in chain.from_iterable(sources):
-            if len(line) <= PARAGRAPH:
-                yield (normalise(line),)
-            else:
-                yield from ((normalise(part),) for part in split_sentences(normalise(line), language))
+            for sentence in sentences_of(line, language):
+                yield (sentence,)
 
     return _prepare(sources, [language], rows, cache_dir)
 
