@@ -227,6 +227,8 @@ REFUSED = [
     ("a.txt", "A report\t\n1\tGo away.\n2\tI see.\n3\tYes.\n", "which column"),
     ("a.csv?column=body", "id,text\n1,One\n", "no column body.*id, text"),
     ("a.json", '[{"text": "One."}]', "line 1: JSON Lines needs"),
+    ("dump", '[\n {\n  "text": "One."\n }\n]', "line 1: JSON Lines needs"),
+    ("dump", '// exported\n{"text": "One."}', "line 1: JSON Lines needs"),
     ("a.jsonl?split=train", '{"text": "One."}', "no column called split"),
     ("a.txt?split=train", "One.", "no column called split"),
     ("a.csv?split=dev", "text,split\nOne.,train\n", "no row whose split is dev"),

@@ -15,7 +15,8 @@ _PROLOGUE = r"(<[?!][^<>]*>\s*)*"  # of XML: its declaration, document type and 
 _HEADER = r'(?i)(?=.*{0})("?[\w-]*"? ?{0} ?)*"?(text|sentence)"?( ?{0} ?"?[\w-]*"?)* ?\n'
 BY_START = {
     "wikiextractor": re.compile(r"<doc id="),
-    "jsonl": re.compile(r'\{\s*"[^"\n]*"\s*:'),
+    # Also an array, or objects under a comment or a code fence, so that the reader can say what is wrong.
+    "jsonl": re.compile(r'((//|#|```).*\n)*\[?\s*\{\s*"[^"\n]*"\s*:'),
     "vtt": re.compile(r"WEBVTT\b"),
     "srt": re.compile(r"\d+\s+\d+:\d+:\d+[,.]\d+ *-->"),
     "tmx": re.compile(rf"{_PROLOGUE}<(!DOCTYPE )?tmx\b"),
