@@ -18,6 +18,9 @@ RANGES: dict[str, tuple[float, float]] = {
     **dict.fromkeys(("per_device_train_batch_size", "steps_per_generation", "threads"), (1, 8192)),
     **dict.fromkeys(("sampling_temperature", "language_temperature"), (0.01, 1000)),
     **dict.fromkeys(("logging_steps", "eval_steps", "save_steps", "warmup_steps", "num_train_epochs"), (0, 1e9)),
+    **dict.fromkeys(("adam_beta1", "adam_beta2", "adam_epsilon"), (0, 0.999999)),
+    **dict.fromkeys(("gradient_accumulation_steps", "per_device_eval_batch_size"), (1, 100_000)),
+    **dict.fromkeys(("max_grad_norm", "save_total_limit"), (0, 1e9)),
     "embeddings_limit": (1, 2_000_000),
     "lexicon_size": (10, 20_000),
     "seed": (0, 2**32 - 1),
@@ -123,8 +126,13 @@ class PolygonOptions(ObjectiveOptions, ModelOptions, DataOptions):
     dev: list[str] = option([], "Line-aligned files, as en=F fr=F, that pick the checkpoint.")
     test: list[str] = option([], "Line-aligned files, as en=F fr=F, that are scored once at the end.")
     test_name: str = option("custom", "Name of the test set, for the model card.")
+    keep_samples: bool = option(
+        False, "Keep sample translations, and those of --test, in the run's folder. They show sentences of your text."
+    )
     lowercase: bool = option(False, "Score --dev and --test in lower case.")
-    max_minutes: float | None = option(None, "Time for the whole command. The schedule is fitted to it.")
+    max_minutes: float | None = option(
+        None, "Time for the whole run. The schedule is fitted to it; raise it to train on."
+    )
     max_steps: int = option(-1, "Steps to train for. -1 chooses.")
     num_train_epochs: float = option(0.0, "Passes over the text, in place of --max_steps.")
     per_device_train_batch_size: int | None = option(None, "Mean sentences a step; steps are cut by token count.")
@@ -141,7 +149,7 @@ class PolygonOptions(ObjectiveOptions, ModelOptions, DataOptions):
     save_steps: float = option(0.1, "Interval of checkpoints.")
     save_total_limit: int | None = option(1, "Checkpoints to keep.")
     word_by_word_only: bool = option(False, "Stop after the lexicon, and score --test word by word.")
-    hub_private_repo: bool = option(True, "With --push_to_hub, make a new repository private.")
+    hub_private_repo: bool = option(True, "With --push_to_hub, whether the repository is private.")
 
 
 @dataclass

@@ -13,7 +13,7 @@ from filelock import FileLock
 
 from polygon_hf.errors import PolygonError
 
-FORMAT = 1
+FORMAT = 1  # of a stored thing that has no later one of its own
 FORMAT_KEY = "polygon_format"
 MANIFEST = "manifest.json"
 
@@ -35,16 +35,24 @@ def publish(staged: Path, path: Path) -> None:
         if file.is_file():
             with file.open("rb+") as handle:
                 os.fsync(handle.fileno())
+    if staged.is_dir() and path.is_dir():
+        path.rmdir()  # Windows renames onto no folder, not even an empty one
     staged.replace(path)
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Yield a path to write a file or folder to. It becomes `path` if the block succeeds."""
+    """Yield a path to write a file or folder to. It becomes `path` if the block succeeds.
+
+    A file that replaces another has its permissions from the start.
+    """
     staged = staging_path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     remove(staged)
     try:
+        if path.is_file():
+            staged.touch(0o600)
+            shutil.copymode(path, staged)
         yield staged
         publish(staged, path)
     finally:
@@ -56,26 +64,26 @@ def write_text(path: Path, text: str) -> None:
         staged.write_text(text, encoding="utf-8")
 
 
-def write_json(path: Path, content: dict[str, Any]) -> None:
-    write_text(path, json.dumps({FORMAT_KEY: FORMAT, **content}, ensure_ascii=False))
+def write_json(path: Path, content: dict[str, Any], version: int = FORMAT) -> None:
+    write_text(path, json.dumps({FORMAT_KEY: version, **content}, ensure_ascii=False))
 
 
-def read_json(path: Path) -> dict[str, Any]:
+def read_json(path: Path, newest: int = FORMAT) -> dict[str, Any]:
     try:
         content = json.loads(path.read_bytes())
     except ValueError as error:
         raise PolygonError(f"{path} is damaged: {error}") from None
     if not isinstance(content, dict):
         raise PolygonError(f"{path} is damaged: it holds no JSON object.")
-    check_format(content.pop(FORMAT_KEY, None), path)
+    check_format(content.pop(FORMAT_KEY, None), path, newest)
     return content
 
 
-def check_format(version: object, name: object) -> None:
+def check_format(version: object, name: object, newest: int = FORMAT) -> None:
     if not isinstance(version, int):
         raise PolygonError(f"{name} was not written by polygon_hf: it has no format version.")
-    if version > FORMAT:
-        raise PolygonError(f"{name} has format {version}, and this polygon_hf reads up to {FORMAT}. Upgrade it.")
+    if version > newest:
+        raise PolygonError(f"{name} has format {version}, and this polygon_hf reads up to {newest}. Upgrade it.")
 
 
 def digest(value: object) -> str:

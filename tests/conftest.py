@@ -62,7 +62,7 @@ def text(tmp_path_factory):
     from polygon_hf.text import demo_corpus
 
     folder = tmp_path_factory.mktemp("text")
-    mono, test = demo_corpus.write(folder, 1500, 60)
+    mono, test = demo_corpus.write(folder, 1600, 60)
     lines = {code: (folder / f"test.{code}").read_text("utf-8").splitlines() for code in demo_corpus.LANGUAGES}
     return SimpleNamespace(folder=folder, mono=mono, test=test, lines=lines)
 
@@ -84,6 +84,7 @@ def run(shared, text):
                 "128",
                 "--placeholder_rate",
                 "0.2",
+                "--keep_samples",
                 "--use_cpu",
             ]
             assert (

@@ -78,6 +78,10 @@ class Handler(BaseHTTPRequestHandler):
             return self.reply(
                 {"id": name, "sha": sha, "private": repo["private"], "siblings": [{"rfilename": f} for f in files]}
             )
+        if action == "settings":
+            asked = json.loads(body)
+            repo["private"] = bool(asked.get("private")) or asked.get("visibility") == "private"
+            return self.reply({})
         if action == "tree" and not file:
             return self.reply(listing)
         if action == "paths-info":

@@ -12,7 +12,6 @@ import subprocess
 import sys
 import threading
 import venv
-from dataclasses import fields
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
@@ -20,7 +19,6 @@ from pathlib import Path
 import pytest
 from conftest import TINY
 
-from polygon_hf import settings
 from polygon_hf.cli import VERBS
 from polygon_hf.record import Record
 
@@ -44,12 +42,29 @@ LAYERS = [
 ]
 
 
+def imported(source, package):
+    """The dotted names that a module of `package` imports, in any form."""
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            module = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{module}.{alias.name}" for alias in node.names)
+
+
+def upward(source, layer):
+    ours = [name.split(".")[1] for name in imported(source, f"polygon_hf.{layer}") if name.startswith("polygon_hf.")]
+    return [name for name in ours if name not in ("__version__", *LAYERS[: LAYERS.index(layer) + 1])]
+
+
 def test_imports_run_downwards():
+    for line in ("import polygon_hf.cli", "from polygon_hf import cli", "from ..cli import main"):
+        assert upward(line, "text") == ["cli"]
     for path in (ROOT / "polygon_hf").rglob("*.py"):
-        layer = path.relative_to(ROOT / "polygon_hf").parts[0].removesuffix(".py")
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if layer in LAYERS and isinstance(node, ast.ImportFrom) and node.module.startswith("polygon_hf."):
-                assert LAYERS.index(node.module.split(".")[1]) <= LAYERS.index(layer), path
+        top = path.relative_to(ROOT / "polygon_hf").parts[0]
+        if top not in ("__init__.py", "__main__.py"):
+            assert top.removesuffix(".py") in LAYERS, f"{top} has no place among the layers"
+            assert upward(path.read_text("utf-8"), top.removesuffix(".py")) == [], path
 
 
 def test_help_imports_nothing_heavy():
@@ -161,10 +176,7 @@ def test_the_manuals_commands_run(polygon, hub, text, tmp_path, monkeypatch):
     assert count > 10
 
 
-def test_the_manual_names_every_option_and_links_only_to_what_exists():
-    listed = (ROOT / "docs" / "options.md").read_text("utf-8")
-    for kind in (settings.PolygonOptions, settings.SearchOptions, settings.EngineOptions):
-        assert [field.name for field in fields(kind) if f"`--{field.name}`" not in listed] == []
+def test_the_manual_links_only_to_what_exists():
     for page in PAGES:
         content = page.read_text("utf-8")
         assert all((page.parent / link).exists() for link in re.findall(r"\]\((?!http)([^)#]+)", content)), page

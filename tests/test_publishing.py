@@ -59,6 +59,7 @@ def test_a_failed_push_loses_nothing(polygon, hub, tiny, tmp_path):
         "Training goes on" in polygon("train", *tiny("--push_to_hub", "--save_steps", 6), fails="The model is safe").err
     )
     hub.failing = False
+    polygon("push", tmp_path / "run", "tester/open")
     polygon("push", tmp_path / "run", "tester/open", "--public")
     assert not hub.repos["tester/open"]["private"]
     polygon("push", tmp_path / "run", "tester/open", fails="is public")
@@ -80,7 +81,7 @@ def test_users_text_stays_text_in_the_card_and_the_report(polygon, run, tmp_path
     assert card.data.eval_results[0].dataset_name == hostile
     assert not re.search(r"(?<!\\)<script|(?<!\\)\[a", card.text)
     record.save(tmp_path / "<b>other")
-    polygon("report", run, tmp_path / "<b>other", "--output", tmp_path / "report.html")
+    polygon("report", run, tmp_path / "<b>other", "--samples", "--output", tmp_path / "report.html")
     tags, words, parser = [], [], HTMLParser()
     parser.handle_starttag, parser.handle_data = (
         lambda tag, attributes: tags.append((tag, dict(attributes))),
@@ -108,6 +109,7 @@ def test_ctranslate2_agrees(polygon, run, text, tmp_path, quantization, agreemen
         "--quantization",
         quantization,
     ]
+    (tmp_path / "out").mkdir()
     polygon(*arguments)
     tokenizer = Tokenizer.from_file(str(tmp_path / "out" / "tokenizer.json"))
     sources = [tokenizer.encode(f">>de<< {line}").tokens for line in text.lines["en"]]

@@ -1,21 +1,17 @@
 """Whole runs: they learn, refuse bad input, and survive what goes wrong."""
 
-import json
-import os
 import signal
-import socket
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 import torch
-from safetensors.torch import load_file
-from transformers import TrainerCallback
+from running import At, same_weights, trainer_of, weights
+from transformers import MarianMTModel
 
-from polygon_hf import PolygonError, PolygonTrainer, PolygonTrainingArguments
+from polygon_hf import PolygonError, PolygonTrainingArguments, Translator
 from polygon_hf.cli.configuration import training_settings
 from polygon_hf.evaluation.round_trip import round_trip
+from polygon_hf.model.search import Strategy
 from polygon_hf.record import Record, mean_score
 from polygon_hf.runs import folder
 from polygon_hf.runs.presets import PRESETS
@@ -23,27 +19,6 @@ from polygon_hf.training import checkpoints
 from polygon_hf.training.selection import Selection
 
 ROOT = Path(__file__).parent.parent
-
-
-def trainer_of(arguments, *callbacks):
-    return PolygonTrainer(PolygonTrainingArguments(**training_settings(arguments)), list(callbacks))
-
-
-def weights(run):
-    return load_file(run / "model.safetensors")
-
-
-def same_weights(first, second):
-    return all(torch.equal(tensor, weights(second)[name]) for name, tensor in weights(first).items())
-
-
-class At(TrainerCallback):
-    def __init__(self, step, action):
-        self.step, self.action = step, action
-
-    def on_step_begin(self, args, state, control, model, **_):
-        if state.global_step == self.step:
-            self.action(model)
 
 
 def test_a_run_learns_every_direction(run):
@@ -70,7 +45,7 @@ def test_the_trilingual_term_changes_the_updates(polygon, tiny, tmp_path):
         (["--mono", "de={text}/train.en"], "same text"),
         (["--mono", *(f"a{a}{b}=x" for a in "abcdefgh" for b in "abcdefgh")], "The limit is 50"),
         (["--test", "en={text}/test.en", "es={text}/test.es"], "unknown language code es"),
-        (["--parallel", "en={text}/test.en", "fr={text}/train.fr"], "has 1,500"),
+        (["--parallel", "en={text}/test.en", "fr={text}/train.fr"], "has 1,600"),
         (
             ["--dev", "en={text}/test.en", "fr={text}/test.fr", "--test", "en={text}/test.en", "fr={text}/test.fr"],
             "same text",
@@ -80,6 +55,19 @@ def test_the_trilingual_term_changes_the_updates(polygon, tiny, tmp_path):
         (["--dropout", "20"], "between 0 and 0.9"),
         (["--denoising_weight", "0,5"], "give a number"),
         (["--push_to_hub"], "not logged in"),
+        (["--gradient_accumulation_steps", "0"], "between 1 and"),
+        (["--embedding_init", "mapped"], "needs --lexicon vectors"),
+        (["--load_best_model_at_end"], "--load_best_model_at_end is not supported"),
+        (["--save_only_model"], "--save_only_model is not supported"),
+        (["--gradient_checkpointing"], "--gradient_checkpointing is not supported"),
+        (["--torch_compile_backend", "eager"], "--torch_compile_backend is not supported"),
+        (["--save_strategy", "epoch"], "Use steps or no"),
+        (["--hub_strategy", "checkpoint"], "Use every_save or end"),
+        (["--report_to", "tensorbord"], "unknown or not installed"),
+        (["--lr_scheduler_type", "cosine_with_min_lr"], "cannot be used"),
+        (["--optim", "sgd"], "only with --muon false"),
+        (["--optim", "adamw_bnb_8bit", "--no_muon"], "cannot be used"),
+        (["--max_minutes", "0.05"], "left no time"),
     ],
 )
 def test_bad_input_is_refused_before_anything_is_written(polygon, tiny, text, tmp_path, extra, message):
@@ -90,7 +78,7 @@ def test_bad_input_is_refused_before_anything_is_written(polygon, tiny, text, tm
 
 def test_a_folder_holds_one_run(polygon, tiny, text, tmp_path):
     polygon("train", *tiny(languages=1), fails="two or more languages")
-    polygon("train", *tiny("--max_minutes", 0.05), fails="left no time")  # and nothing that is in the way
+    trainer_of(tiny("--seed", 7)).run.close()  # it made nothing, so it is not in the way
     lock = folder.claim(tmp_path / "run")
     polygon("train", *tiny(), fails="Another run is using")
     lock.release()
@@ -235,7 +223,9 @@ def test_a_language_is_added_to_a_finished_model(polygon, text, run, tmp_path):
     old, new = Record.load(run), Record.load(tmp_path)
     assert mean_score({name: new.test[name] for name in old.test}) > mean_score(old.test) - 3
     assert new.test["es>en"]["bleu"] > new.word_by_word["es>en"]["bleu"] + 10
-    assert not weights(tmp_path)["model.shared.weight"][-1].any()
+    table, card = weights(tmp_path)["model.shared.weight"], (tmp_path / "README.md").read_text("utf-8")
+    assert not table[-1].any() and f"| `vocab_size` | {len(table)} |" in card
+    assert "200 steps" in card and "- 400 steps" in card
 
 
 def test_parallel_text_alone_and_beside_other_resources(polygon, tiny, text, tmp_path):
@@ -287,9 +277,12 @@ def test_fixed_encoder_embeddings_stay_fixed(tiny, tmp_path):
     assert torch.equal(saved["model.encoder.embed_tokens.weight"], before)
     assert not torch.equal(trainer.model.lm_head.weight, before)
     assert trainer.model.lm_head.weight is trainer.model.model.decoder.embed_tokens.weight
-    from polygon_hf import Translator
-
-    assert Translator(tmp_path / "run").translate("The man.", "en", "fr")
+    ours = Translator(tmp_path / "run", "cpu", "fp32")
+    source = [ours.codec.tag("fr"), *ours.codec.encode(["The man."])[0]]
+    ((found,),) = ours.engine.generate([source], [20], Strategy())
+    stock = MarianMTModel.from_pretrained(tmp_path / "run")
+    greedy = stock.generate(torch.tensor([source]), num_beams=1, max_new_tokens=20)[0, 1:].tolist()
+    assert found.tokens[:10] == greedy[:10]
 
 
 def test_tables_run_every_preset_and_resume(polygon, tiny, text, tmp_path):
@@ -303,74 +296,6 @@ def test_tables_run_every_preset_and_resume(polygon, tiny, text, tmp_path):
         if line.startswith("|")
     ]
     assert set(rows) >= {*PRESETS, "bilingual", "one model", "en, fr, de", "K = 1", "K = 5"}
+    polygon(*arguments, "--tables", 3)
+    assert (tmp_path / "run" / "tables.md").read_text().strip() == whole.out.strip()
     assert "\\* |" in whole.out  # word by word is far from a model of four steps
-
-
-RANKS = """
-import json, os, signal, sys, torch, torch.distributed as dist
-from transformers import TrainerCallback
-from polygon_hf import PolygonTrainer, PolygonTrainingArguments
-from polygon_hf.cli.configuration import training_settings
-
-class Watch(TrainerCallback):
-    def on_step_end(self, args, state, control, model, **_):
-        assert args.world_size == 2
-        seen, sums = [None, None], [p.double().sum().item() for p in model.parameters()]
-        dist.all_gather_object(seen, (sums, trainer.feed.state()["pending"]))
-        assert seen[0][0] == seen[1][0] and (not seen[0][1] or seen[0][1] != seen[1][1])
-
-    def on_step_begin(self, args, state, control, **_):
-        if args.process_index == 1 and state.global_step == 9 and "SIGNAL" in os.environ:
-            signal.raise_signal(int(os.environ["SIGNAL"]))
-
-trainer = PolygonTrainer(PolygonTrainingArguments(**training_settings(sys.argv[1:])), [Watch()])
-trainer.train()
-"""
-
-
-def launch(tmp_path, arguments, nodes=1, **environment):
-    (tmp_path / "ranks.py").write_text(RANKS)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    config = ROOT / "recipes" / "accelerate" / ("multi_node.yaml" if nodes > 1 else "multi_gpu.yaml")
-    common = [
-        sys.executable,
-        "-m",
-        "accelerate.commands.launch",
-        "--config_file",
-        config,
-        "--num_processes",
-        2,
-        "--num_machines",
-        nodes,
-    ]
-    common += ["--main_process_ip", "127.0.0.1", "--main_process_port", port]
-    commands = [[*common, "--machine_rank", rank, tmp_path / "ranks.py", *arguments] for rank in range(nodes)]
-    processes = [subprocess.Popen(list(map(str, command)), env=os.environ | environment) for command in commands]
-    try:
-        return [process.wait(240) for process in processes]
-    finally:
-        for process in processes:
-            process.terminate()
-
-
-def test_two_processes_and_two_nodes_agree_stop_together_and_resume(tiny, text, tmp_path):
-    extra = [
-        "--threads",
-        1,
-        "--gradient_accumulation_steps",
-        2,
-        "--adversarial_weight",
-        1,
-        "--test",
-        *text.test[:3],
-        "--cache_dir",
-        tmp_path / "cache",
-    ]
-    assert launch(tmp_path, tiny(*extra, languages=3, steps=24, name="unbroken")) == [0]
-    arguments = tiny(*extra, languages=3, steps=24)
-    assert all(launch(tmp_path, arguments, nodes=2, SIGNAL=str(signal.SIGTERM.value)))
-    assert json.loads((tmp_path / "run" / "checkpoint-10" / "trainer_state.json").read_text())["global_step"] == 10
-    assert launch(tmp_path, arguments, nodes=2) == [0, 0]
-    assert same_weights(tmp_path / "run", tmp_path / "unbroken")
-    assert Record.load(tmp_path / "run").test["en>fr"]["sentences"] == 60

@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -12,6 +13,7 @@ from polygon_hf.cli.parsing import parse_strictly
 from polygon_hf.errors import PolygonError
 from polygon_hf.runs.arguments import PolygonTrainingArguments
 from polygon_hf.settings import LISTS
+from polygon_hf.training.recipe import TrainingSettings
 
 
 class _Parser(HfArgumentParser):
@@ -33,6 +35,10 @@ def training_settings(arguments: Sequence[str]) -> dict[str, Any]:
     parser.add_argument("--config")
     for name in LISTS:
         parser.add_argument(*{f"--{name}", f"--{name.replace('_', '-')}"}, dest=name, nargs="+", action=_Extend)
+    for field in fields(TrainingSettings):
+        if field.default is True:
+            negations = {f"--no_{field.name}", f"--no-{field.name.replace('_', '-')}"}
+            parser.add_argument(*negations, dest=field.name, action="store_false")
     for action in parser._actions:
         action.default = argparse.SUPPRESS
     given = vars(parse_strictly(parser, arguments))

@@ -7,7 +7,11 @@ from polygon_hf.cli.parsing import Parser
 from polygon_hf.record import Record
 from polygon_hf.settings import PolygonOptions
 
-EPILOG = "Every option of transformers.TrainingArguments works too, such as --report_to and --push_to_hub."
+EPILOG = (
+    "Options of transformers.TrainingArguments for the optimiser, logs and the Hub work too, such as --report_to and "
+    "--push_to_hub. One that cannot work is refused at once. A weight is a number, or a schedule of PROGRESS:VALUE "
+    "points such as 0:1,0.3:0.1. An option with no default is chosen to suit the text, the device and the time."
+)
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -35,7 +39,7 @@ def train(settings: dict[str, Any]) -> Record:
     args = PolygonTrainingArguments(**settings)
     record = run_training(args, psutil.Process().create_time())
     if args.process_index == 0:
-        if record.test:
+        if args.test and record.test:
             print(format_scores(record.test, record.word_by_word))
         print(f"The {'lexicon' if args.word_by_word_only else 'model'} is in {args.output_dir}")
     return record

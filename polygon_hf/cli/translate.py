@@ -1,9 +1,10 @@
 """polygon translate"""
 
 import json
+import os
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import IO
@@ -65,6 +66,9 @@ def _writer(name: str) -> Iterator[IO[bytes]]:
     path = Path(name)
     if name == "-":
         yield sys.stdout.buffer
+    elif (descriptor := _open_descriptor(path)) is not None:
+        with open(descriptor, "wb", closefd=False) as stream:
+            yield stream
     elif path.exists() and not path.is_file():
         with path.open("wb") as stream:
             yield stream
@@ -72,3 +76,14 @@ def _writer(name: str) -> Iterator[IO[bytes]]:
         kind = {".gz": "gz", ".xz": "xz", ".bz2": "bz2"}.get(path.suffix)
         with atomic(path.resolve()) as staged, xopen(staged, "wb", format=kind, threads=0) as file:
             yield file
+
+
+def _open_descriptor(path: Path) -> int | None:
+    """That of /dev/stdout and its kin. The shell opened the file behind it, perhaps to append, so it must stay."""
+    if path.name.isdigit() and path.parent.resolve() == Path("/dev/fd").resolve():
+        return int(path.name)
+    for descriptor in (1, 2):
+        with suppress(OSError):
+            if os.path.samestat(path.stat(), os.fstat(descriptor)):
+                return descriptor
+    return None

@@ -11,7 +11,7 @@ from jinja2 import Environment, StrictUndefined
 
 from polygon_hf.evaluation.metrics import signatures
 from polygon_hf.record import Record
-from polygon_hf.storage import file_digest, write_text
+from polygon_hf.storage import atomic, file_digest
 from polygon_hf.text.languages import base_code
 from polygon_hf.text.reading import read_lines
 
@@ -89,6 +89,9 @@ def render_card(record: Record, repo_id: str | None = None) -> str:
     template = environment.from_string(files("polygon_hf.hub_cards").joinpath("template.md").read_text("utf-8"))
     name = repo_id.split("/")[-1] if repo_id else "polygon-" + "-".join(record.languages)
     settings = record.settings | record.chosen
+    if "init_from" in record.data:
+        settings.pop("vocab_size", None)  # the earlier model's tokenizer was kept, whatever the plan
+    settings |= record.training.get("shape", {})
     unused = ("trilingual", "num_samples") if len(record.languages) < 3 else ()
     return template.render(
         metadata=yaml.safe_dump(_metadata(record, name), sort_keys=False, allow_unicode=True),
@@ -101,17 +104,22 @@ def render_card(record: Record, repo_id: str | None = None) -> str:
 
 
 def _edited(folder: Path, record: Record) -> bool:
-    return bool(record.card) and (folder / CARD).exists() and file_digest(folder / CARD) != record.card
+    return (folder / CARD).exists() and file_digest(folder / CARD) not in record.card.split()
 
 
 def save_with_card(folder: Path, record: Record) -> None:
-    """Store the record and its card. A card that the user has edited is left alone."""
+    """Store the record and its card. A README.md that the user wrote or edited is left alone."""
     if _edited(folder, record):
         logger.warning("%s was edited, so it is kept as it is. Delete it to get a new one.", folder / CARD)
-    else:
-        write_text(folder / CARD, render_card(record))
-        record.card = file_digest(folder / CARD)
-    record.save(folder)
+        record.save(folder)
+        return
+    with atomic(folder / CARD) as staged:
+        staged.write_text(render_card(record), encoding="utf-8")
+        # The record goes first and knows both cards, so a kill between the two files leaves neither looking edited.
+        digests = [file_digest(path) for path in (staged, folder / CARD) if path.exists()]
+        if not set(digests) <= set(record.card.split()):
+            record.card = " ".join(digests)
+        record.save(folder)
 
 
 def card_to_upload(folder: Path, record: Record, repo_id: str) -> str:

@@ -1,5 +1,6 @@
 """Uploads a model and its card, and nothing else."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +11,8 @@ from polygon_hf.errors import PolygonError
 from polygon_hf.hub.card import CARD, card_to_upload
 from polygon_hf.inference.files import MODEL_FILES
 from polygon_hf.record import Record
+
+logger = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -28,7 +31,7 @@ class Repository:
     def __init__(self, repo_id: str, private: bool = True, token: str | None = None, revision: str | None = None):
         if not (token or get_token()):
             raise PolygonError("You are not logged in to the Hub. Run `hf auth login`, or set HF_TOKEN.")
-        self.api, self.revision = HfApi(token=token), revision
+        self.api, self.revision, self.private = HfApi(token=token), revision, private
         with _explained(f"Cannot open {repo_id} on the Hub"):
             self.id = self.api.create_repo(repo_id, private=private, exist_ok=True).repo_id
             if private and not self.api.model_info(self.id).private:
@@ -44,4 +47,9 @@ class Repository:
         with _explained(f"The model is safe in {folder}, but the push to {self.id} failed"):
             files = [CommitOperationAdd(name, folder / name) for name in MODEL_FILES]
             files.append(CommitOperationAdd(CARD, card_to_upload(folder, record, self.id).encode()))
-            return self.api.create_commit(self.id, files, commit_message=message, revision=self.revision).commit_url
+            commit = self.api.create_commit(self.id, files, commit_message=message, revision=self.revision)
+        with _explained(f"The model is pushed, but {self.id} could not be made public"):
+            if not self.private and self.api.model_info(self.id).private:
+                self.api.update_repo_settings(self.id, private=False)
+                logger.warning("%s was private, and is now public.", self.id)
+        return commit.commit_url

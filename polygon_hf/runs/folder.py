@@ -1,4 +1,4 @@
-"""Keeps runs from sharing an output folder, or from mixing in changed data or settings."""
+"""A run's folder: who may write to it, and what an earlier command left there."""
 
 from pathlib import Path
 
@@ -9,14 +9,15 @@ from polygon_hf.hub.card import CARD
 from polygon_hf.inference.files import MODEL_FILES
 from polygon_hf.model.loading import WEIGHTS
 from polygon_hf.record import OUTPUTS, RECORD, Record
+from polygon_hf.runs.migration import upgraded
 from polygon_hf.storage import remove
-from polygon_hf.training.checkpoints import checkpoints
+from polygon_hf.training.checkpoints import checkpoints, discard, step_of
 
 LEXICON = "lexicon"
 
 
-def earlier_run(folder: Path, settings: dict[str, object], data: dict[str, str] | None = None) -> Record | None:
-    """The record of this same run, if it has been started before. Anything else in the way is an error."""
+def earlier_run(folder: Path) -> Record | None:
+    """The record of the run that was begun here. Anything else that a run would overwrite is an error."""
     if folder.exists() and not folder.is_dir():
         raise PolygonError(f"--output_dir {folder} is a file.")
     if not (folder / RECORD).exists():
@@ -27,16 +28,7 @@ def earlier_run(folder: Path, settings: dict[str, object], data: dict[str, str] 
     record = Record.load(folder)
     if not (record.finished or checkpoints(folder) or (folder / WEIGHTS).exists()):
         return None  # it stopped before it had made anything
-    old = record.settings
-    changes = [f"{key} was {old[key]}, now {new}" for key, new in settings.items() if old.get(key, new) != new]
-    if data is not None:
-        changes += [
-            f"the {key} data differs" for key in {**record.data, **data} if record.data.get(key) != data.get(key)
-        ]
-        changes += ["the languages are in another order"] * (not changes and list(data) != list(record.data))
-    if changes:
-        raise PolygonError(f"{folder} holds another run ({'; '.join(changes)}). Choose another --output_dir.")
-    return record
+    return upgraded(record)
 
 
 def claim(folder: Path) -> FileLock:
@@ -50,3 +42,26 @@ def claim(folder: Path) -> FileLock:
     for path in folder.glob(".*.partial"):
         remove(path)
     return lock
+
+
+def checkpoint_to_resume(folder: Path, earlier: Record | None, wanted: str | bool | None) -> Path | None:
+    """The newest, unless `wanted` names one. Those that a finished model has overtaken do not count."""
+    done = earlier.training["steps"] if earlier and earlier.finished else 0
+    found = [path for path in checkpoints(folder) if step_of(path) > done]
+    if not isinstance(wanted, str):
+        return found[-1] if found else None
+    if Path(wanted).resolve() not in [path.resolve() for path in found]:
+        raise PolygonError(f"{wanted} is not a checkpoint that this run can resume. To start from it, use --init_from.")
+    return Path(wanted)
+
+
+def retire_checkpoints(folder: Path, steps: int, keep: bool) -> None:
+    """Once the model of `steps` is finished. Those that are kept lose their batches, which spell out sentences."""
+    for path in checkpoints(folder):
+        if step_of(path) > steps:
+            continue
+        if keep:
+            for state in path.glob("polygon_state_*.json"):
+                remove(state)
+        else:
+            discard(path)

@@ -7,6 +7,7 @@ from typing import Any
 from polygon_hf.bootstrap.start import Start
 from polygon_hf.errors import PolygonError
 from polygon_hf.model.loading import WEIGHTS, StoredModel, load_model, locate
+from polygon_hf.record import RECORD, Record
 from polygon_hf.settings import PolygonOptions
 from polygon_hf.storage import digest, file_digest
 from polygon_hf.text.screening import count_in_training
@@ -70,3 +71,16 @@ def supervision(options: PolygonOptions) -> list[str]:
         "a parallel development set to pick the checkpoint": options.dev,
     }
     return [name for name, given in used.items() if given]
+
+
+def lineage(options: PolygonOptions) -> list[dict[str, Any]]:
+    """The runs behind --init_from, oldest first. A model with no record, as on the Hub, has an empty entry."""
+    if not options.init_from:
+        return []
+    folder = locate(options.init_from)
+    if not (folder / RECORD).exists():
+        return [{}]
+    parent = Record.load(folder)
+    unknown: list[dict[str, Any]] = [{}] if "init_from" in parent.data else []
+    facts = {name: getattr(parent, name) for name in ("languages", "corpora", "supervision", "training")}
+    return [*(parent.lineage or unknown), facts]

@@ -1,7 +1,9 @@
 """Opens a run: reads its input, settles its recipe and takes its folder."""
 
 import platform
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -10,12 +12,13 @@ from filelock import FileLock
 from polygon_hf.errors import PolygonError
 from polygon_hf.hub.push import Repository
 from polygon_hf.record import RECORD, Record
-from polygon_hf.runs import plan
+from polygon_hf.runs import plan, recipe
 from polygon_hf.runs.arguments import PolygonTrainingArguments
 from polygon_hf.runs.folder import claim, earlier_run
-from polygon_hf.runs.inputs import Inputs, read_inputs, supervision
-from polygon_hf.runs.recipe import inherited_settings, recorded_settings
-from polygon_hf.training.ranks import together, use_threads
+from polygon_hf.runs.inputs import Inputs, lineage, read_inputs, supervision
+from polygon_hf.runs.time_limit import in_time
+from polygon_hf.training.pacing import Pacing
+from polygon_hf.training.ranks import from_main, together, use_threads
 from polygon_hf.training.recipe import Recipe, TrainingSettings
 
 
@@ -25,6 +28,7 @@ class Run:
     inputs: Inputs
     folder: Path
     record: Record
+    earlier: Record | None  # as an earlier command left it
     lock: FileLock | None  # this and the repository are the main process's
     repository: Repository | None
 
@@ -32,29 +36,52 @@ class Run:
     def main(self) -> bool:
         return self.recipe.process_index == 0
 
+    @property
+    def finished_before(self) -> Record | None:
+        """The record of the finished model that the folder held at the start."""
+        return self.earlier if self.earlier and self.earlier.finished else None
+
     def hardware(self) -> str:
-        recipe = self.recipe
-        if recipe.device.type == "cuda":
-            device = torch.cuda.get_device_name(recipe.device)
+        """This machine, after any other that the run has used."""
+        device, precision = self.recipe.device, str(self.recipe.dtype).removeprefix("torch.")
+        if device.type == "cuda":
+            name = torch.cuda.get_device_name(device)
         else:
-            device = f"{torch.get_num_threads()}-thread {platform.machine()} CPU"
-        return f"{recipe.world_size} x {device}, {str(recipe.dtype).removeprefix('torch.')}"
+            name = f"{torch.get_num_threads()}-thread {platform.machine()} CPU"
+        now = f"{self.recipe.world_size} x {name}, {precision}"
+        before = self.record.training.get("hardware", now)
+        return before if before.endswith(now) else f"{before}, then {now}"
 
     def close(self) -> None:
         if self.lock:
             self.lock.release()
 
 
-def open_run(args: PolygonTrainingArguments) -> Run:
+def open_run(args: PolygonTrainingArguments, pacing: Pacing, own_parts: Sequence[str] = ()) -> Run:
+    """`own_parts` names what the user passed in place of the default parts."""
     folder = Path(str(args.output_dir))
-    if not args.init_from:  # a quick answer before the text is read
-        earlier_run(folder, recorded_settings(args))
     use_threads(args.threads)
-    inputs = read_inputs(args)
-    asked = Recipe(args, inherited_settings(args, inputs.base) if inputs.base else {})
-    fresh = Record(inputs.start.languages, recorded_settings(asked), inputs.fingerprints)
-    fresh.chosen, fresh.corpora = plan.choose(asked, inputs.start), inputs.corpus_facts()
-    fresh.supervision = supervision(args)
+    earlier = together(partial(earlier_run, folder))
+    asked = Recipe(args, recipe.stored_settings(args, earlier) if earlier else {})
+    read = partial(read_inputs, asked)
+    inputs = together(read) if earlier else in_time(pacing, read)
+    data = inputs.fingerprints | dict.fromkeys(own_parts, "the user's")
+    if earlier:
+        recipe.check_same_data(folder, earlier, data)
+        record = recipe.with_new_limits(earlier, asked, inputs.start)
+    else:
+        asked = Recipe(asked, recipe.inherited_settings(asked, inputs.base) if inputs.base else {})
+        record = Record(
+            inputs.start.languages,
+            settings=recipe.recorded_settings(asked),
+            given=recipe.given_settings(args),
+            chosen=plan.choose(asked, inputs.start),
+            data=data,
+            corpora=inputs.corpus_facts(),
+            supervision=[*supervision(args), *(f"its maker's own {part}" for part in own_parts)],
+            lineage=lineage(args),
+        )
+    record = from_main(record)  # machines may differ, and so choose differently
 
     def take_folder() -> tuple[FileLock | None, Repository | None]:
         if args.process_index != 0:
@@ -62,18 +89,22 @@ def open_run(args: PolygonTrainingArguments) -> Run:
         repository = open_repository(args) if args.push_to_hub else None
         lock = claim(folder)
         try:
-            if not earlier_run(folder, fresh.settings, fresh.data):
-                fresh.save(folder)
-        except PolygonError:
+            if earlier_run(folder) != earlier:
+                raise PolygonError(f"Another run wrote to {folder} while this one was starting. Start it again.")
+            if not earlier:
+                record.save(folder)
+        except BaseException:
             lock.release()
             raise
         return lock, repository
 
+    def check_shared() -> None:
+        if not (folder / RECORD).exists():
+            raise PolygonError(f"{folder} must be on a file system that all machines share.")
+
     lock, repository = together(take_folder)
-    if not (folder / RECORD).exists():
-        raise PolygonError(f"{folder} must be on a file system that all machines share.")
-    record = Record.load(folder)
-    return Run(Recipe(asked, record.chosen), inputs, folder, record, lock, repository)
+    together(check_shared)
+    return Run(Recipe(asked, record.chosen), inputs, folder, record, earlier, lock, repository)
 
 
 def open_repository(settings: TrainingSettings) -> Repository:

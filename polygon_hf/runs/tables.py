@@ -1,6 +1,7 @@
 """The runs behind the paper's four tables, and their results as Markdown."""
 
 import logging
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
@@ -85,19 +86,20 @@ class Tables:
         }
 
     def run(self, numbers: Sequence[int]) -> str:
-        """Train whatever is not finished, writing tables.md again as each table is done."""
-        sections = []
+        """Train whatever is not finished. Each table goes into tables.md as it is done, beside those there."""
+        sections = {}
         for number, (title, rows) in [(number, self.design(number)) for number in numbers]:
             records = {system: self._train(system) for systems in rows.values() for system in systems}
-            sections.append(f"## Table {number}: {title}\n\n{self._format(rows, records)}")
+            sections[number] = f"## Table {number}: {title}\n\n{self._format(rows, records)}"
             if self.args.process_index == 0:
-                write_text(self.folder / "tables.md", "\n".join(sections))
-        return "\n".join(sections)
+                _merge(self.folder / "tables.md", sections)
+        return "\n".join(sections.values())
 
     def _train(self, system: System) -> Record:
         settings: dict[str, Any] = self.settings | {
             "preset": system.preset,
             "output_dir": str(self.folder / system.name),
+            "keep_samples": True,  # the tests of significance read the translations
         }
         for option in ("mono", "test", "dev", "embeddings"):
             settings[option] = [
@@ -110,7 +112,8 @@ class Tables:
         if system.samples:
             settings["num_samples"] = system.samples
         logger.info("== %s", system.name)
-        return run_training(PolygonTrainingArguments(**settings))
+        record = run_training(PolygonTrainingArguments(**settings))
+        return record if record.test else run_training(PolygonTrainingArguments(**settings))  # it ran out of time
 
     def _format(self, rows: Mapping[str, list[System]], records: Mapping[System, Record]) -> str:
         owners = {
@@ -145,3 +148,10 @@ class Tables:
             f"\n\\* differs from the first row (paired bootstrap, p < {SIGNIFICANT}). Minutes are wall time, "
             f"summed over a row's runs, on {record.training['hardware']}. `{signatures(record.test)[0]}`\n"
         )
+
+
+def _merge(path: Path, sections: Mapping[int, str]) -> None:
+    stored = path.read_text("utf-8", errors="replace") if path.exists() else ""
+    found = re.finditer(r"^## Table (\d+):.*?(?=^## Table |\Z)", stored, re.MULTILINE | re.DOTALL)
+    merged = {int(section[1]): section[0].rstrip() + "\n" for section in found} | dict(sections)
+    write_text(path, "\n".join(merged[number] for number in sorted(merged)))

@@ -2,37 +2,49 @@
 
 import logging
 import time
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import TrainerCallback
+from transformers import MarianMTModel, PreTrainedTokenizerFast, TrainerCallback
 from transformers.trainer_utils import TrainOutput
 
 from polygon_hf.bootstrap.word_by_word import WordByWord
 from polygon_hf.errors import PolygonError
 from polygon_hf.hub.card import save_with_card
-from polygon_hf.model.loading import load_model
+from polygon_hf.inference.files import MODEL_FILES
 from polygon_hf.record import Record
+from polygon_hf.runs import models
 from polygon_hf.runs.arguments import PolygonTrainingArguments
-from polygon_hf.runs.folder import LEXICON
-from polygon_hf.runs.opening import open_repository, open_run
+from polygon_hf.runs.folder import LEXICON, checkpoint_to_resume, retire_checkpoints
+from polygon_hf.runs.opening import Run, open_repository, open_run
 from polygon_hf.runs.preparation import prepare
-from polygon_hf.runs.scoring import score_test
+from polygon_hf.runs.scoring import needs_scoring, score_test, seconds_to_score
+from polygon_hf.runs.time_limit import in_time
 from polygon_hf.settings import SearchOptions
-from polygon_hf.text.corpus import HELD_OUT
-from polygon_hf.training.checkpoints import checkpoints, keep_checkpoints
+from polygon_hf.training.checkpoints import check_checkpoint, check_whole
+from polygon_hf.training.objectives.base import Objective
 from polygon_hf.training.pacing import Pacing
+from polygon_hf.training.parts import TrainingParts
 from polygon_hf.training.ranks import together
 from polygon_hf.training.trainer import StepTrainer
 
 logger = logging.getLogger(__name__)
+
+Objectives = Sequence[Objective] | Callable[[list[Objective]], Sequence[Objective]]
+BEAMS = SearchOptions.num_beams
 
 
 class PolygonTrainer(StepTrainer):
     """Prepares the text that `args` names; `train()` then leaves the finished model in `args.output_dir`.
 
     `started` is the time.time() from which `max_minutes` counts.
+    `model` is trained in place of a new one, and needs its tokenizer as `processing_class`.
+    `objectives` replaces the default ones. It may be a function, which is given those.
     """
 
     def __init__(
@@ -40,34 +52,42 @@ class PolygonTrainer(StepTrainer):
         args: PolygonTrainingArguments,
         callbacks: list[TrainerCallback] | None = None,
         started: float | None = None,
+        *,
+        model: MarianMTModel | None = None,
+        processing_class: PreTrainedTokenizerFast | None = None,
+        objectives: Objectives | None = None,
     ) -> None:
-        started = started or time.time()
         if args.word_by_word_only:
             raise PolygonError("word_by_word_only trains no model. Use `polygon train` or `polygon lexicon`.")
-        run = self.run = open_run(args)
-        inputs = run.inputs
-        parts = prepare(run.recipe, inputs.start, inputs.base)
-        pairs = sum(len(lines) * (len(texts) - 1) for texts in (inputs.test, inputs.dev) for lines in texts.values())
-        pacing = Pacing(started, args.max_minutes, 2 * (pairs + HELD_OUT))
-        super().__init__(run.recipe, parts, pacing, inputs.dev, callbacks)
+        if (model is None) != (processing_class is None) or (model is not None and args.init_from):
+            raise PolygonError("Pass a model together with its tokenizer as processing_class, and without init_from.")
+        pacing = Pacing(started or time.time(), args.max_minutes, self._rehearse_closing)
+        own = [name for name, part in (("model", model), ("objectives", objectives)) if part is not None]
+        run = self.run = open_run(args, pacing, own)
+        try:
+            build = partial(_build_parts, run, model, processing_class, objectives)
+            parts = together(build) if run.earlier else in_time(pacing, build)
+            super().__init__(run.recipe, parts, pacing, run.inputs.dev, callbacks)
+        except BaseException:
+            run.close()
+            raise
 
     def train(self, resume_from_checkpoint: str | bool | None = None, *args: Any, **kwargs: Any) -> TrainOutput:
         """Train, going on from the last checkpoint if there is one. SIGTERM and Ctrl-C save, then raise SystemExit."""
         run = self.run
         try:
-            if run.record.finished:
-                logger.info("%s is already finished.", run.folder)
-                self.marian.load_state_dict(load_model(run.folder).state, strict=False)
-                output = TrainOutput(run.record.training["steps"], 0.0, {})
-            else:
-                checkpoint = self._restore(resume_from_checkpoint)
-                together(self.pacing.check_time_left)
-                with self.pacing.catching_signals():
-                    output = super().train(checkpoint, *args, **kwargs)
-                if self.pacing.stopped_by:
-                    logger.warning("Saved at step %d. Run the same command to go on.", self.state.global_step)
-                    raise SystemExit(128 + self.pacing.stopped_by)
-                self._finish()
+            with self.pacing.catching_signals():
+                if run.record.finished:
+                    logger.info("%s is already finished.", run.folder)
+                    self.load_weights(run.folder)
+                    output = TrainOutput(run.record.training["steps"], 0.0, {})
+                    self._close_up()
+                    self._score(timed=False)
+                else:
+                    output = self._train_to_the_end(resume_from_checkpoint or self.args.resume_from_checkpoint)
+                    self._save_finished_model()
+                    self._score(timed=True)
+                self.pacing.exit_if_signalled(self.args.device)
             if self.args.push_to_hub:
                 self.push_to_hub()
             return output
@@ -76,56 +96,85 @@ class PolygonTrainer(StepTrainer):
         finally:
             run.close()
 
-    def _restore(self, wanted: str | bool | None) -> str | None:
-        found = [Path(wanted)] if isinstance(wanted, str) else checkpoints(self.run.folder)
-        if not found:
-            return None
-        if found[-1].resolve().parent != self.run.folder.resolve():
-            raise PolygonError(f"{wanted} is not a checkpoint of this run. To start from it, use --init_from.")
-        logger.info("Resuming from %s.", found[-1])
-        self.restore_own_state(self.read_state(found[-1]))
-        return str(found[-1])
+    def _train_to_the_end(self, wanted: str | bool | None) -> TrainOutput:
+        run, earlier = self.run, self.run.earlier
+        if checkpoint := checkpoint_to_resume(run.folder, earlier, wanted):
+            assert earlier
+            logger.info("Resuming from %s.", checkpoint)
+            limits = earlier.settings | earlier.chosen
+            output = self.resume(checkpoint, [limits["max_steps"], limits["max_minutes"]])
+        elif finished := run.finished_before:
+            logger.info("Training on from step %d.", finished.training["steps"])
+            self.load_weights(run.folder)
+            output = self.train_on(finished)
+        else:
+            output = self.take_steps()
+        if self.pacing.stopped_by:
+            logger.warning("Saved at step %d. Run the same command to go on.", self.state.global_step)
+            raise SystemExit(128 + self.pacing.stopped_by)
+        self.keep_best()
+        return output
 
-    def _save_checkpoint(self, model: Any, trial: Any) -> None:
-        super()._save_checkpoint(model, trial)
+    def _rehearse_closing(self) -> float:
+        """Seconds that the work after the last step will take."""
+        seconds = self.seconds_to_close()
+        if self.run.inputs.test:
+            seconds += seconds_to_score(self.run, self.translator(BEAMS), self.parts.word_by_word)
+        return seconds
+
+    def after_checkpoint(self, checkpoint: Path) -> None:
         run = self.run
-        if run.main:
-            self._update_record()
+        if not run.main:
+            return
+        self._update_record()
+        if not run.finished_before:  # else the stored record stays true to the finished model beside it
             run.record.save(run.folder)
-            if run.repository and self.args.hub_strategy != "end":
-                try:
-                    newest = checkpoints(run.folder)[-1]
-                    run.repository.push(newest, run.record, f"Training in progress, step {self.state.global_step}")
-                except PolygonError as error:
-                    logger.warning("%s. Training goes on.", error)
+        if run.repository and self.args.hub_strategy != "end" and self.pacing.progress < 1:
+            try:
+                run.repository.push(checkpoint, run.record, f"Training in progress, step {self.state.global_step}")
+            except PolygonError as error:
+                logger.warning("%s. Training goes on.", error)
 
     def _update_record(self) -> None:
         record = self.run.record
-        record.history, record.notes = self.state.log_history, self.notes
+        record.history, record.notes, record.labels = self.state.log_history, self.notes, self.labels
         record.check, record.samples = self.selection.check, self.selection.samples
         record.training = {
             "steps": self.state.global_step,
             "minutes": self.pacing.seconds / 60,
             "hardware": self.run.hardware(),
             "parameters": self.marian.num_parameters(),
+            "shape": models.shape(self.marian),
         }
 
-    def _finish(self) -> None:
+    def _save_finished_model(self) -> None:
+        together(partial(self.save_model, _internal_call=True))
+        self._update_record()
+        self.run.record.finished = True
+        self._close_up()
+
+    def _close_up(self) -> None:
+        """Safe to repeat, so the next command completes what a kill cut short."""
         run = self.run
-        self.keep_best()
-        beams = SearchOptions().num_beams
-        score_test(run, self.translator(beams), beams, self.parts.word_by_word)
 
         def write() -> None:
             if run.main:
-                self._save()
-                self._update_record()
-                run.record.finished = True
                 self.create_model_card()
-                if self.args.save_total_limit == 1:
-                    keep_checkpoints(run.folder, 0)
+                retire_checkpoints(run.folder, run.record.training["steps"], keep=self.args.save_total_limit != 1)
 
         together(write)
+
+    def _score(self, timed: bool) -> None:
+        """`timed` is whether this command trained, so that its time counts towards the run's."""
+        run = self.run
+        if not together(partial(needs_scoring, run)):
+            return
+        if not timed:
+            self.pacing.minutes = None
+        score_test(run, self.translator(BEAMS), BEAMS, self.parts.word_by_word, self.pacing)
+        if timed:
+            self._update_record()
+        self._close_up()
 
     def create_model_card(self, *args: Any, **kwargs: Any) -> None:
         if self.run.main:
@@ -142,26 +191,59 @@ class PolygonTrainer(StepTrainer):
         return address
 
 
+def _build_parts(
+    run: Run, model: MarianMTModel | None, tokenizer: PreTrainedTokenizerFast | None, objectives: Objectives | None
+) -> TrainingParts:
+    recipe, inputs = run.recipe, run.inputs
+    stored = _stored_model_folder(run)
+    ready = None
+    if model is not None:
+        ready = models.own_model(model, tokenizer, recipe, inputs.start.languages)
+    elif stored:
+        ready = models.stored_model(stored, recipe)
+    parts = prepare(recipe, inputs.start, inputs.base, ready)
+    if objectives is None:
+        return parts
+    chosen = list(objectives(list(parts.objectives)) if callable(objectives) else objectives)
+    names = [getattr(objective, "name", None) for objective in chosen]
+    if not names or None in names or len(set(names)) < len(names):
+        raise PolygonError(f"One or more objectives are needed, each with a name of its own: got {names}.")
+    return replace(parts, objectives=chosen)
+
+
+def _stored_model_folder(run: Run) -> Path | None:
+    """Where the model to go on from is, once its files have been found whole."""
+    wanted = run.recipe.resume_from_checkpoint
+    if not run.record.finished and (checkpoint := checkpoint_to_resume(run.folder, run.earlier, wanted)):
+        check_checkpoint(checkpoint, run.recipe)
+        return checkpoint
+    if not run.finished_before:
+        return None
+    check_whole([run.folder / name for name in MODEL_FILES], "Restore it from a copy, or choose another --output_dir.")
+    return run.folder
+
+
 def run_training(args: PolygonTrainingArguments, started: float | None = None) -> Record:
     """Whatever `args` asks for, to its end."""
     started = started or time.time()
     if args.word_by_word_only:
-        return _run_word_by_word(args, started)
+        return _run_word_by_word(args, Pacing(started))
     trainer = PolygonTrainer(args, started=started)
-    trainer.train(args.resume_from_checkpoint)
+    trainer.train()
     return trainer.run.record
 
 
-def _run_word_by_word(args: PolygonTrainingArguments, started: float) -> Record:
-    run = open_run(args)
-    if not run.record.finished:
+def _run_word_by_word(args: PolygonTrainingArguments, pacing: Pacing) -> Record:
+    with closing(open_run(args, pacing)) as run:
+        record, unscored = run.record, together(partial(needs_scoring, run))
+        if record.finished and not unscored:
+            return record
         translator = WordByWord(run.inputs.start.lexicon())
-        score_test(run, translator.translate, None, None)
-        minutes = (time.time() - started) / 60
-        run.record.training = {"steps": 0, "minutes": minutes, "hardware": run.hardware(), "parameters": 0}
-        run.record.finished = True
-        if run.main:
-            translator.lexicon.write_tables(run.folder / LEXICON)
-            run.record.save(run.folder)
-    run.close()
-    return run.record
+        if not record.finished:
+            together(lambda: translator.lexicon.write_tables(run.folder / LEXICON) if run.main else None)
+            record.training = {"steps": 0, "minutes": pacing.seconds / 60, "hardware": run.hardware(), "parameters": 0}
+            record.finished = True
+        if unscored:
+            score_test(run, translator.translate, None, None, pacing)
+        together(lambda: record.save(run.folder) if run.main else None)
+        return record

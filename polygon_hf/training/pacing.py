@@ -1,40 +1,61 @@
 """How far a run has come, by steps or by the clock, and so when to log, check, save and stop."""
 
+import math
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import torch
 from transformers import TrainerCallback, TrainerControl, TrainerState
 
-from polygon_hf.errors import PolygonError
 from polygon_hf.training.ranks import highest
 
-CLOSING_SECONDS = 4.0  # saving, exit, and the launcher's own start
+EXIT_SECONDS = 3.0  # the interpreter's exit, and the launcher's own start
 SAVE_SECONDS = 1800  # longest between checkpoints, if their interval is a share of the run
 LOG_SECONDS = 60
+# When the closing work is timed. Each costs a little of it, and a model gets quicker as it learns to end sentences.
+REHEARSALS = (0.3, 0.6, 0.9)
+MOST_FOR_CLOSING = 0.5  # share of the time. Scores that need more are left to the next command
 
 
 class Pacing(TrainerCallback):
-    def __init__(self, started: float, minutes: float | None, closing_sentences: int) -> None:
-        """`closing_sentences` are translated after the last step, within the time."""
-        self.started, self.minutes, self.closing_sentences = started, minutes, closing_sentences
-        self.progress = self._signalled = 0.0
+    def __init__(
+        self, started: float, minutes: float | None = None, rehearse: Callable[[], float] = lambda: 0.0
+    ) -> None:
+        """`rehearse` gives the seconds that the work after the last step would take now."""
+        self.started, self.minutes, self.rehearse = started, minutes, rehearse
+        self.progress = self._signalled = self._closing = 0.0
+        self.joined = 0.0  # the progress at which the run got its present limits, and warms up from
         self.earlier_seconds = 0.0  # spent by the commands that this one resumes
         self.signal = self.stopped_by = 0  # the signal that this rank got, and the one that all agreed on
+        self._rehearsals = list(REHEARSALS)
 
     @property
     def seconds(self) -> float:
         return self.earlier_seconds + time.time() - self.started
 
-    def check_time_left(self) -> None:
-        if self.minutes and not self.progress and self.seconds + CLOSING_SECONDS > 0.9 * self.minutes * 60:
-            raise PolygonError(
-                f"Start-up and preparation took {self.seconds:.0f} seconds, and left no time of --max_minutes. "
-                "The preparation is cached: run this again, or allow more time."
-            )
+    @property
+    def _limit(self) -> float:
+        return self.minutes * 60 if self.minutes else math.inf
+
+    def seconds_to_prepare(self) -> float:
+        """What preparation may still take, if a tenth of the time is to be left for training."""
+        return 0.9 * self._limit - EXIT_SECONDS - self.seconds
+
+    def out_of_time(self) -> bool:
+        """Whether closing work must be given up. It may run a little over, since scores are worth that."""
+        return self.seconds + EXIT_SECONDS > self._limit + max(7.0, 0.04 * self._limit)
+
+    def join(self, step: int, max_steps: int) -> None:
+        """Take up the schedule of new limits, at the share of them that is used."""
+        self.progress = self.joined = min(1.0, max(step / max_steps, self.earlier_seconds / self._limit))
+
+    def exit_if_signalled(self, device: torch.device) -> None:
+        if number := int(highest([self.signal], device)[0]):
+            raise SystemExit(128 + number)
 
     @contextmanager
     def catching_signals(self) -> Iterator[None]:
@@ -54,22 +75,26 @@ class Pacing(TrainerCallback):
                 signal.signal(number, handler)
 
     def on_train_begin(self, args: Any, state: TrainerState, control: TrainerControl, **_: Any) -> None:
-        self._began = self._last = self._saved = self._logged = time.time()
-        self._first_step = state.global_step
+        self._last = self._saved = self._logged = time.time()
 
-    def _by_clock(self, args: Any, steps: int, now: float) -> float:
+    def _by_clock(self, now: float) -> float:
         """Spread what is left of the schedule over what is left of the time."""
         if not self.minutes:
             return 0.0
-        sentences = steps * args.per_device_train_batch_size * args.gradient_accumulation_steps * args.world_size
-        closing = CLOSING_SECONDS + 0.005 * self.minutes * 60
-        closing += min(self.closing_sentences * (now - self._began) / sentences, 0.3 * self.minutes * 60)
-        left = max(0.0, self.minutes * 60 - self.seconds - closing)
-        return self.progress + (1 - self.progress) * (now - self._last) / max(left + now - self._last, 1e-9)
+        closing = EXIT_SECONDS + min(self._closing, MOST_FOR_CLOSING * self._limit)
+        left, spent = max(0.0, self._limit - self.seconds - closing), now - self._last
+        return self.progress + (1 - self.progress) * (spent / (left + spent) if left else 1)
+
+    def _rehearse_if_due(self) -> None:
+        """Ranks share their progress, so they rehearse together."""
+        ahead = [point for point in self._rehearsals if point > self.progress]
+        if self.minutes and ahead != self._rehearsals:
+            self._rehearsals, self._closing = ahead, self.rehearse()
 
     def on_step_end(self, args: Any, state: TrainerState, control: TrainerControl, **_: Any) -> None:
+        self._rehearse_if_due()
         now, before, step = time.time(), self.progress, state.global_step
-        own = max(step / state.max_steps, self._by_clock(args, step - self._first_step, now))
+        own = max(step / state.max_steps, self._by_clock(now))
         late = [float(now - self._saved > SAVE_SECONDS), float(now - self._logged > LOG_SECONDS)]
         self.progress, number, *late = highest([min(own, 1.0), self.signal, *late], args.device)
         self._last, ended = now, self.progress >= 1 - 1e-9

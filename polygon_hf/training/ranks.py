@@ -1,14 +1,15 @@
 """The few things that processes must agree on."""
 
 import atexit
+import gc
 import os
 import socket
-import time
 from collections.abc import Callable
 from typing import TypeVar
 
 import torch
 import torch.distributed as dist
+import torch.distributed.nn  # before there is a group: see _leave
 from accelerate.utils import gather_object
 
 from polygon_hf.errors import PolygonError
@@ -21,11 +22,14 @@ MAX_THREADS = 16  # our matrices are too small to keep more busy
 
 @atexit.register
 def _leave() -> None:
-    """A backend thread that is still freeing tensors when the interpreter shuts down aborts the process."""
-    if dist.is_initialized():
-        time.sleep(0.5)
-        if dist.get_backend() == "gloo":
-            dist.destroy_process_group()
+    """End gloo's threads: one that still frees a tensor when the interpreter shuts down aborts the process.
+
+    They are joined when the last reference to the group goes. So none may be left in a DistributedDataParallel,
+    which the trainer lets go of, or in the default arguments of `torch.distributed.nn`, which is imported early.
+    """
+    if dist.is_initialized() and dist.get_backend() == "gloo":
+        gc.collect()
+        dist.destroy_process_group()
 
 
 def together(action: Callable[[], T]) -> T:
@@ -34,12 +38,17 @@ def together(action: Callable[[], T]) -> T:
         return action()
     try:
         result = action()
-    except (PolygonError, OSError) as error:
-        gather_object([str(error)])
+    except BaseException as error:
+        readable = isinstance(error, PolygonError | OSError) and str(error)
+        gather_object([readable or f"Rank {dist.get_rank()} failed: {error!r}"])
         raise
     for message in filter(None, gather_object([""])):
         raise PolygonError(message)
     return result
+
+
+def from_main(value: T) -> T:
+    return gather_object([value])[0] if dist.is_initialized() else value
 
 
 def highest(values: list[float], device: torch.device) -> list[float]:

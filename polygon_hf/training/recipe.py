@@ -18,8 +18,15 @@ _OURS = {field.name for field in fields(PolygonOptions)}
 class TrainingSettings(PolygonOptions, TrainingArguments):
     """Our options joined to `TrainingArguments`."""
 
+    given = frozenset[str]()  # the options that the user set
+
     def get_warmup_steps(self, num_training_steps: int) -> int:
         return math.ceil(self.warmup_steps * (num_training_steps if self.warmup_steps < 1 else 1))
+
+    @property
+    def eval_batch_limit(self) -> int | None:
+        """The engine sizes its batches by length, unless the user says otherwise."""
+        return self.per_device_eval_batch_size if "per_device_eval_batch_size" in self.given else None
 
     @property
     def dtype(self) -> torch.dtype:

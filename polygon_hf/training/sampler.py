@@ -15,12 +15,17 @@ class Draw(NamedTuple):
     third: str | None  # None with two languages
 
 
+def tempered(sizes: list[int], temperature: float) -> list[float]:
+    """In proportion to size ** (1 / temperature), and at most 1, so that a low temperature cannot overflow."""
+    return [(size / max(sizes)) ** (1 / temperature) for size in sizes]
+
+
 class Sampler:
     """Holds no position: a draw depends on its random generator alone, which makes resuming exact."""
 
     def __init__(self, texts: Mapping[str, Corpus], temperature: float, placeholder_rate: float) -> None:
         self.texts, self.languages, self.placeholder_rate = texts, list(texts), placeholder_rate
-        self.weights = [len(text) ** (1 / temperature) for text in texts.values()]
+        self.weights = tempered([len(text) for text in texts.values()], temperature)
 
     def held_out(self) -> dict[str, list[str]]:
         return {code: text.held_out[code] for code, text in self.texts.items()}

@@ -2,31 +2,42 @@
 
 import copy
 import logging
+import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers import MarianMTModel, PreTrainedTokenizerFast, TrainerCallback, TrainerControl, get_scheduler
+from transformers import (
+    MarianMTModel,
+    PreTrainedTokenizerFast,
+    TrainerCallback,
+    TrainerControl,
+    TrainerState,
+    get_scheduler,
+)
 from transformers.trainer_callback import DefaultFlowCallback, PrinterCallback, ProgressCallback
+from transformers.trainer_utils import TrainOutput
 
 from polygon_hf.errors import PolygonError
 from polygon_hf.evaluation.metrics import Translate, score_directions
-from polygon_hf.evaluation.round_trip import LanguageGuesser, round_trip
+from polygon_hf.evaluation.round_trip import LanguageGuesser, RoundTrip, round_trip
 from polygon_hf.inference.translator import Translator
 from polygon_hf.model.device import PRECISIONS
-from polygon_hf.model.loading import StoredModel
-from polygon_hf.record import mean_score
+from polygon_hf.model.loading import StoredModel, load_model
+from polygon_hf.record import Record, mean_score
 from polygon_hf.text import tokenizer
-from polygon_hf.training.checkpoints import CheckpointingTrainer, State
+from polygon_hf.training.checkpoints import TRAINER_STATE, CheckpointingTrainer, State, check_checkpoint, step_of
 from polygon_hf.training.display import Display
 from polygon_hf.training.feed import BatchQueue
 from polygon_hf.training.optimizer import Muon
 from polygon_hf.training.pacing import Pacing
 from polygon_hf.training.parts import TrainingParts
-from polygon_hf.training.ranks import shared_out
-from polygon_hf.training.recipe import Recipe
+from polygon_hf.training.ranks import shared_out, together
+from polygon_hf.training.recipe import Recipe, TrainingSettings
 from polygon_hf.training.scorer import BatchHandle, Scorer
 from polygon_hf.training.selection import Selection, fault
 
@@ -35,6 +46,18 @@ logger = logging.getLogger(__name__)
 KEPT = "kept."  # in a checkpoint, starts the names of the best weights so far
 MAX_SKIPPED = 20  # steps in a row whose gradients are not finite
 SCHEDULE_STEPS = 10_000  # a stock schedule of this length is read at the run's progress
+
+
+def stock_schedule(settings: TrainingSettings) -> Callable[[float], float]:
+    """The share of the peak learning rate at each progress, after the warm-up."""
+    kind, dummy = settings.lr_scheduler_type, torch.optim.SGD([torch.zeros(1)], lr=settings.learning_rate or 1e-3)
+    try:
+        stock = get_scheduler(kind, dummy, 0, SCHEDULE_STEPS, settings.lr_scheduler_kwargs)
+    except (TypeError, ValueError) as error:
+        raise PolygonError(f"--lr_scheduler_type {getattr(kind, 'value', kind)} cannot be used: {error}") from None
+    if not isinstance(stock, torch.optim.lr_scheduler.LambdaLR):
+        raise PolygonError(f"--lr_scheduler_type {getattr(kind, 'value', kind)} is not supported.")
+    return lambda progress: stock.lr_lambdas[0](int(progress * SCHEDULE_STEPS))
 
 
 class _Steps:
@@ -79,18 +102,68 @@ class StepTrainer(CheckpointingTrainer):
         self.notes: list[str] = []  # what went wrong, for the card
         self._values: dict[str, list[Tensor]] = defaultdict(list)
         self._skipped = self._checked = 0
+        self._seconds_to_check = 0.0
 
     def snapshot(self) -> MarianMTModel:
         """The stock model as it stands. Whatever is checked, kept or saved comes from here."""
         return self.marian
 
-    def restore_own_state(self, state: State) -> None:
-        own, tensors = state
+    def take_steps(self, checkpoint: str | None = None) -> TrainOutput:
+        try:
+            return super().train(checkpoint)
+        finally:  # let go of DistributedDataParallel, which keeps the process group's threads alive
+            self.model_wrapped = self.marian
+            self.accelerator.free_memory()
+
+    def load_weights(self, folder: Path) -> None:
+        self.marian.load_state_dict(load_model(folder).state, strict=False)  # tied and fixed tables are not stored
+
+    def resume(self, checkpoint: Path, recorded_limits: list[Any]) -> TrainOutput:
+        """Go on from a checkpoint. One of format 1 does not hold its limits, so the run's record gives them."""
+        together(lambda: check_checkpoint(checkpoint, self.args))
+        self.load_weights(checkpoint)
+        own, tensors = self.read_state(checkpoint)
+        if missing := [name for name in own.get("objectives", ()) if name not in self.scorer.by_name]:
+            raise PolygonError(f"{checkpoint} was trained with {', '.join(missing)}, which this run lacks.")
         self.feed.restore(own["feed"])
-        self.pacing.progress, self.pacing.earlier_seconds = own["progress"], own["seconds"]
         kept = {name.removeprefix(KEPT): tensor for name, tensor in tensors.items() if name.startswith(KEPT)}
         self.selection = Selection(**own["selection"], weights=kept)
-        self.scorer.load_state_dict({name: tensors[name] for name in self._beside_the_model()}, strict=False)
+        if not self.args.keep_samples:
+            self.selection.samples = []
+        self.scorer.load_state_dict({name: t for name, t in tensors.items() if not name.startswith(KEPT)}, strict=False)
+        step = self.saved_step = step_of(checkpoint)
+        self.pacing.progress, self.pacing.earlier_seconds = own["progress"], own["seconds"]
+        self.pacing.joined = own.get("joined", 0.0)
+        if own.get("limits", recorded_limits) != self._limits():
+            self.pacing.join(step, self.args.max_steps)
+        if self.pacing.progress < 1:
+            return self.take_steps(str(checkpoint))
+        self.state.global_step = step  # every step is taken, and only the last check and the model are missing
+        self.state.log_history = TrainerState.load_from_json(checkpoint / TRAINER_STATE).log_history
+        return TrainOutput(step, 0.0, {})
+
+    def train_on(self, finished: Record) -> TrainOutput:
+        """Go on from the weights of a finished run, with a new optimiser. They are kept unless bettered."""
+        step, args = finished.training["steps"], self.args
+        self.pacing.earlier_seconds = 60 * finished.training["minutes"]
+        self.pacing.join(step, args.max_steps)
+        self.feed.blocks = step * args.gradient_accumulation_steps  # past every block so far, so none is drawn again
+        if check := finished.check:
+            trip = RoundTrip(check["round_trip"], check["copy_rate"], check["wrong_language_rate"], [])
+            self.selection.consider(self.snapshot(), check, trip)
+        state = TrainerState(
+            global_step=step,
+            log_history=finished.history,
+            train_batch_size=args.train_batch_size,
+            stateful_callbacks=self.state.stateful_callbacks,
+        )
+        state.compute_steps(args, args.max_steps)
+        with TemporaryDirectory() as checkpoint:  # the one public way to start `Trainer` at a later step
+            state.save_to_json(Path(checkpoint) / TRAINER_STATE)
+            return self.take_steps(checkpoint)
+
+    def _limits(self) -> list[Any]:
+        return [self.args.max_steps, self.args.max_minutes]
 
     def _beside_the_model(self) -> dict[str, Tensor]:
         """What is trained but is no part of the stock model, such as a discriminator."""
@@ -101,7 +174,10 @@ class StepTrainer(CheckpointingTrainer):
         own = {
             "feed": self.feed.state(),
             "progress": self.pacing.progress,
+            "joined": self.pacing.joined,
             "seconds": self.pacing.seconds,
+            "limits": self._limits(),
+            "objectives": list(self.scorer.by_name),
             "selection": selection,
         }
         kept = {KEPT + name: tensor for name, tensor in self.selection.weights.items()}
@@ -127,15 +203,13 @@ class StepTrainer(CheckpointingTrainer):
 
     def create_scheduler(self, num_training_steps: int, optimizer: Any = None) -> Any:
         """The stock schedule, read at the run's progress so that it fits a time limit too."""
-        args, dummy = self.args, torch.optim.SGD([torch.zeros(1)], lr=self.args.learning_rate or 0.0)
-        stock = get_scheduler(args.lr_scheduler_type, dummy, 0, SCHEDULE_STEPS, args.lr_scheduler_kwargs)
-        if not isinstance(stock, torch.optim.lr_scheduler.LambdaLR):
-            raise PolygonError(f"--lr_scheduler_type {args.lr_scheduler_type} is not supported.")
+        args, pacing, stock = self.args, self.pacing, stock_schedule(self.args)
 
         def factor(step: int) -> float:
-            done = step + 1 if args.warmup_steps >= 1 else self.pacing.progress + 1 / args.max_steps
+            since_joining = (pacing.progress - pacing.joined + 1 / args.max_steps) / max(1 - pacing.joined, 1e-9)
+            done = step + 1 if args.warmup_steps >= 1 else since_joining
             warm = min(1.0, done / args.warmup_steps) if args.warmup_steps else 1.0
-            return warm * stock.lr_lambdas[0](int(self.pacing.progress * SCHEDULE_STEPS))
+            return warm * stock(pacing.progress)
 
         self.lr_scheduler = torch.optim.lr_scheduler.LambdaLR(optimizer or self.optimizer, factor)
         return self.lr_scheduler
@@ -176,19 +250,35 @@ class StepTrainer(CheckpointingTrainer):
 
     def translator(self, beams: int) -> Translate:
         precision = next(name for name, dtype in PRECISIONS.items() if dtype == self.args.dtype)
-        translator = Translator(StoredModel.of(self.snapshot(), self.codec), self.args.device, precision)
+        translator = Translator(
+            StoredModel.of(self.snapshot(), self.codec), self.args.device, precision, self.args.eval_batch_limit
+        )
         return shared_out(lambda lines, a, b: translator.translate(lines, a, b, num_beams=beams))
 
     def evaluate(self, *args: Any, **kwargs: Any) -> dict[str, float]:
         """The round trip of held-out text, and BLEU on --dev. While training, this picks the weights to keep."""
         return self._check(select=self.is_in_train)
 
-    def _check(self, select: bool) -> dict[str, float]:
+    def seconds_to_close(self) -> float:
+        """How long the last checkpoint, the last check and saving the model will take."""
+        if not self._seconds_to_check:
+            self._measure()
+        return self._seconds_to_check + 2 * self.seconds_to_save
+
+    def _measure(self) -> tuple[dict[str, float], RoundTrip]:
+        began = time.time()
         translate = self.translator(beams=1)
         trip = round_trip(translate, self.held_out, self.guess)
         check = {"round_trip": trip.bleu, "copy_rate": trip.copy_rate, "wrong_language_rate": trip.wrong_language_rate}
         if self.dev:
             check["dev_bleu"] = mean_score(score_directions(translate, self.dev, self.args.lowercase))
+        self._seconds_to_check = time.time() - began
+        return check, trip
+
+    def _check(self, select: bool) -> dict[str, float]:
+        if select and self.pacing.progress >= 1:
+            self._save_last_step()
+        check, trip = self._measure()
         metrics = {f"eval_{name}": value for name, value in check.items()}
         self.log(metrics)
         logger.info(
@@ -199,15 +289,25 @@ class StepTrainer(CheckpointingTrainer):
         if select:
             self._checked = self.state.global_step
             place = {"step": self.state.global_step, "progress": self.pacing.progress}
+            if not self.args.keep_samples:
+                trip.samples = []
             if reason := self.selection.consider(self.snapshot(), check | place, trip):
                 self.notes.append(reason)
                 self.control.should_training_stop, self.control.should_save = True, False
         self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
         return metrics
 
+    def _save_last_step(self) -> None:
+        """So that no step is lost if the last check fails. If there is no room, the model alone may still fit."""
+        try:
+            self._save_checkpoint(self.model_wrapped, None)
+        except PolygonError as error:
+            logger.warning("The last step has no checkpoint. %s", error)
+
     def keep_best(self) -> None:
         """After the last step, put the best weights that a check has seen into the model."""
         if self._checked != self.state.global_step:  # a callback ended the run between two checks
+            self.pacing.progress = 1.0
             self._check(select=True)
         self.marian.load_state_dict(self.selection.weights, strict=False)
         if self.selection.check and (problem := fault(self.selection.check)):

@@ -6,7 +6,7 @@ from datasets import Dataset
 
 from polygon_hf.settings import ObjectiveOptions
 from polygon_hf.training.objectives.base import Block, Objective, Plan
-from polygon_hf.training.sampler import Draw
+from polygon_hf.training.sampler import Draw, tempered
 from polygon_hf.training.schedules import Schedule
 
 
@@ -20,7 +20,7 @@ class Supervised(Objective):
     def plan(self, block: Block) -> Plan:
         yield []
         weight, random = self.weight(block.progress), block.random
-        sizes = [len(table) ** (1 / self.options.language_temperature) for table in self.tables]
+        sizes = tempered([len(table) for table in self.tables], self.options.language_temperature)
         chosen = random.choices(range(len(sizes)), sizes, k=round(min(weight, 1) * block.size))
         sources, draws = [], []
         for number, table in enumerate(self.tables):
