@@ -195,7 +195,7 @@ def test_more_time_trains_on_from_a_finished_or_a_paused_run(scored, tmp_path):
         assert (spent["steps"], spent["minutes"]) == (6 * minutes, pytest.approx(minutes))
 
 
-@pytest.mark.parametrize("line_seconds, scored_in_time", [(1, True), (20, False)])
+@pytest.mark.parametrize("line_seconds, scored_in_time", [(1, True), (5, False)])
 def test_the_time_limit_covers_the_scoring(polygon, scored, tmp_path, line_seconds, scored_in_time):
     arguments = scored("--max_minutes", 10, steps=10_000)
     with pytest.MonkeyPatch.context() as patch:
@@ -208,9 +208,18 @@ def test_the_time_limit_covers_the_scoring(polygon, scored, tmp_path, line_secon
 
         patch.setattr(Translator, "translate", translate)
         trainer.train()
-        assert 570 < trainer.pacing.seconds < 630 + 2 * line_seconds * (not scored_in_time)
+        assert 570 < trainer.pacing.seconds < 630 and trainer.state.global_step > 35  # and the rest went to steps
     assert bool(Record.load(tmp_path / "run").test) == scored_in_time
     assert "en -> fr" in polygon("train", *arguments).out
+
+
+def test_slow_checks_do_not_take_the_time_of_training(tiny, monkeypatch):
+    """One at each tenth of the run would take all of the time."""
+    trainer, wait = clocked(monkeypatch, tiny("--max_minutes", 10, "--eval_steps", 0.1, steps=10_000))
+    monkeypatch.setattr(step, "time", pacing.time)
+    before(monkeypatch, step, "round_trip", lambda: wait(60))
+    trainer.train()
+    assert trainer.state.global_step >= 40 and trainer.pacing.seconds < 630
 
 
 def test_preparation_is_given_up_when_the_time_is(tiny, monkeypatch):

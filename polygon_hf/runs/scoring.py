@@ -17,7 +17,8 @@ from polygon_hf.training.ranks import highest, together
 logger = logging.getLogger(__name__)
 
 # Lines that a process translates between two looks at the clock. More are faster, and stop later.
-CHUNK = {"cpu": 200, "gpu": 2000}
+CHUNK = {"cpu": 256, "gpu": 2048}
+REHEARSAL_SHARE = 0.03  # of the time limit, for the largest sample that is timed
 
 
 class _Stopped(Exception):
@@ -35,13 +36,18 @@ def score_test(run: Run, translate: Translate, beams: int | None, baseline: Word
     """Put the scores in the record. If a signal or the time limit comes first, it is left with none."""
     recipe, record, size = run.recipe, run.record, _chunk_size(run)
     outputs: dict[str, list[str]] = {}
+    lines = sum(len(run.inputs.test[source]) for source, _ in permutations(run.inputs.test, 2))
+    last_chunk = pacing.scoring_seconds * min(1, size / lines)  # in seconds; at first, as rehearsed
 
     def in_chunks(sentences: list[str], source: str, target: str) -> list[str]:
+        nonlocal last_chunk
         done = outputs[direction(source, target)] = []
         for start in range(0, len(sentences), size):
-            if any(highest([pacing.signal, pacing.out_of_time()], recipe.device)):
+            if any(highest([pacing.signal, pacing.seconds_to_finish() < last_chunk], recipe.device)):
                 raise _Stopped
+            began = time.time()
             done += translate(sentences[start : start + size], source, target)
+            last_chunk = time.time() - began
         return done
 
     def forget_old_scores() -> None:
@@ -51,8 +57,8 @@ def score_test(run: Run, translate: Translate, beams: int | None, baseline: Word
             remove(run.folder / OUTPUTS)
 
     def keep_outputs() -> None:
-        for name, lines in outputs.items() if run.main and recipe.keep_samples else ():
-            write_text(outputs_path(run.folder, name), "".join(f"{line}\n" for line in lines))
+        for name, done in outputs.items() if run.main and recipe.keep_samples else ():
+            write_text(outputs_path(run.folder, name), "".join(f"{line}\n" for line in done))
 
     together(forget_old_scores)
     try:
@@ -68,13 +74,25 @@ def score_test(run: Run, translate: Translate, beams: int | None, baseline: Word
 
 
 def seconds_to_score(run: Run, translate: Translate, baseline: WordByWord | None) -> float:
-    """Timed on one chunk in each direction of the first pair. The scores are thrown away."""
-    test = run.inputs.test
-    sample = {code: lines[:: -(-len(lines) // _chunk_size(run))] for code, lines in list(test.items())[:2]}
-    began = time.time()
-    for system in [translate, *([baseline.translate] if baseline else [])]:
-        score_directions(system, sample, run.recipe.lowercase)
-    return (time.time() - began) * _characters(test) / _characters(sample)
+    """Timed on a sample of the first pair, whose scores are thrown away. A small batch overstates the time."""
+    test, recipe = run.inputs.test, run.recipe
+
+    def rehearse(size: int) -> tuple[float, float]:
+        """Seconds for the sample, and for the whole."""
+        sample = {code: lines[:: -(-len(lines) // size)] for code, lines in list(test.items())[:2]}
+        began = time.time()
+        for system in [translate, *([baseline.translate] if baseline else [])]:
+            score_directions(system, sample, recipe.lowercase)
+        (seconds,) = highest([time.time() - began], recipe.device)
+        return seconds, seconds * _characters(test) / _characters(sample)
+
+    assert recipe.max_minutes
+    size, allowed = max(1, _chunk_size(run) // 16), REHEARSAL_SHARE * 60 * recipe.max_minutes
+    seconds, whole = rehearse(size)
+    while size < min(_chunk_size(run), len(next(iter(test.values())))) and 2 * seconds < allowed:
+        size *= 4  # which takes about twice as long
+        seconds, whole = rehearse(size)
+    return whole
 
 
 def _count_lines(path: Path) -> int:

@@ -28,7 +28,7 @@ from polygon_hf.runs.time_limit import in_time
 from polygon_hf.settings import SearchOptions
 from polygon_hf.training.checkpoints import check_checkpoint, check_whole
 from polygon_hf.training.objectives.base import Objective
-from polygon_hf.training.pacing import Pacing
+from polygon_hf.training.pacing import Closing, Pacing
 from polygon_hf.training.parts import TrainingParts
 from polygon_hf.training.ranks import together
 from polygon_hf.training.trainer import StepTrainer
@@ -115,12 +115,10 @@ class PolygonTrainer(StepTrainer):
         self.keep_best()
         return output
 
-    def _rehearse_closing(self) -> float:
-        """Seconds that the work after the last step will take."""
-        seconds = self.seconds_to_close()
-        if self.run.inputs.test:
-            seconds += seconds_to_score(self.run, self.translator(BEAMS), self.parts.word_by_word)
-        return seconds
+    def _rehearse_closing(self) -> Closing:
+        run, baseline = self.run, self.parts.word_by_word
+        scoring = seconds_to_score(run, self.translator(BEAMS), baseline) if run.inputs.test else 0.0
+        return Closing(self.seconds_to_close(), scoring)
 
     def after_checkpoint(self, checkpoint: Path) -> None:
         run = self.run

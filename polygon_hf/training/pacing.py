@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from transformers import TrainerCallback, TrainerControl, TrainerState
@@ -16,22 +16,29 @@ from polygon_hf.training.ranks import highest
 EXIT_SECONDS = 3.0  # the interpreter's exit, and the launcher's own start
 SAVE_SECONDS = 1800  # longest between checkpoints, if their interval is a share of the run
 LOG_SECONDS = 60
-# When the closing work is timed. Each costs a little of it, and a model gets quicker as it learns to end sentences.
-REHEARSALS = (0.3, 0.6, 0.9)
-MOST_FOR_CLOSING = 0.5  # share of the time. Scores that need more are left to the next command
+# When the closing work is timed, and how many times too slow scoring may then be and still have time kept for it:
+# a model gets quicker as it learns to end its sentences.
+REHEARSALS = {0.3: 10.0, 0.6: 2.0, 0.9: 1.0}
+MOST_FOR_SCORING = 0.5  # share of the time after preparation. Scores that need more are left to the next command
+TRAINING_PER_CHECK = 8  # under a time limit, a check is skipped unless training has had this many times its length
+
+
+class Closing(NamedTuple):
+    """Seconds of the work after the last step."""
+
+    saving: float = 0.0  # with the last check
+    scoring: float = 0.0
 
 
 class Pacing(TrainerCallback):
-    def __init__(
-        self, started: float, minutes: float | None = None, rehearse: Callable[[], float] = lambda: 0.0
-    ) -> None:
-        """`rehearse` gives the seconds that the work after the last step would take now."""
+    def __init__(self, started: float, minutes: float | None = None, rehearse: Callable[[], Closing] = Closing) -> None:
         self.started, self.minutes, self.rehearse = started, minutes, rehearse
-        self.progress = self._signalled = self._closing = 0.0
+        self.progress = self._signalled = self._last = self._checked = self._check_seconds = 0.0
         self.joined = 0.0  # the progress at which the run got its present limits, and warms up from
         self.earlier_seconds = 0.0  # spent by the commands that this one resumes
         self.signal = self.stopped_by = 0  # the signal that this rank got, and the one that all agreed on
-        self._rehearsals = list(REHEARSALS)
+        self.scoring_seconds = 0.0  # as last rehearsed, whether or not time is kept for it
+        self._closing, self._rehearsed = Closing(), 0.0
 
     @property
     def seconds(self) -> float:
@@ -45,9 +52,9 @@ class Pacing(TrainerCallback):
         """What preparation may still take, if a tenth of the time is to be left for training."""
         return 0.9 * self._limit - EXIT_SECONDS - self.seconds
 
-    def out_of_time(self) -> bool:
-        """Whether closing work must be given up. It may run a little over, since scores are worth that."""
-        return self.seconds + EXIT_SECONDS > self._limit + max(7.0, 0.04 * self._limit)
+    def seconds_to_finish(self) -> float:
+        """What the closing work may still take. It may run a little over, since scores are worth that."""
+        return self._limit + max(7.0, 0.04 * self._limit) - EXIT_SECONDS - self.seconds
 
     def join(self, step: int, max_steps: int) -> None:
         """Take up the schedule of new limits, at the share of them that is used."""
@@ -76,27 +83,55 @@ class Pacing(TrainerCallback):
 
     def on_train_begin(self, args: Any, state: TrainerState, control: TrainerControl, **_: Any) -> None:
         self._last = self._saved = self._logged = time.time()
+        self._prepared = self._last - self.started
+        self.note_intervals(args, state)
+
+    @staticmethod
+    def note_intervals(args: Any, state: TrainerState) -> None:
+        """`Trainer` rounds shares of the run to steps, and on resuming would warn that the two differ."""
+        state.logging_steps, state.eval_steps, state.save_steps = args.logging_steps, args.eval_steps, args.save_steps
+
+    def _seconds_to_train(self) -> float:
+        return max(0.0, self._limit - self.seconds - EXIT_SECONDS - sum(self._closing))
 
     def _by_clock(self, now: float) -> float:
         """Spread what is left of the schedule over what is left of the time."""
+        left, spent = self._seconds_to_train(), now - self._last
         if not self.minutes:
             return 0.0
-        closing = EXIT_SECONDS + min(self._closing, MOST_FOR_CLOSING * self._limit)
-        left, spent = max(0.0, self._limit - self.seconds - closing), now - self._last
         return self.progress + (1 - self.progress) * (spent / (left + spent) if left else 1)
+
+    def _check_is_too_dear(self, now: float, progress: float) -> bool:
+        """One near the end is worth more, since it tells the last rehearsal how long a check takes by then."""
+        too_soon = now < self._checked + TRAINING_PER_CHECK * self._check_seconds and progress < max(REHEARSALS)
+        return too_soon or self._seconds_to_train() < self._check_seconds
 
     def _rehearse_if_due(self) -> None:
         """Ranks share their progress, so they rehearse together."""
-        ahead = [point for point in self._rehearsals if point > self.progress]
-        if self.minutes and ahead != self._rehearsals:
-            self._rehearsals, self._closing = ahead, self.rehearse()
+        point = max((point for point in REHEARSALS if point <= self.progress), default=0.0)
+        if not self.minutes or point == self._rehearsed:
+            return
+        began = time.time()
+        saving, scoring = self.rehearse()
+        self._last += time.time() - began
+        self.scoring_seconds = scoring
+        room = min(MOST_FOR_SCORING * (self._limit - self._prepared), self.seconds_to_finish() - saving)
+        may_fit = room > 0 and scoring <= REHEARSALS[point] * room
+        self._rehearsed, self._closing = point, Closing(saving, min(scoring, room) if may_fit else 0.0)
+
+    def on_evaluate(self, args: Any, state: TrainerState, control: TrainerControl, **_: Any) -> None:
+        """A check, like a rehearsal, uses up time but none of the schedule."""
+        if self.minutes and self._last:
+            now = time.time()
+            self._check_seconds, self._checked, self._last = now - self._last, now, now
 
     def on_step_end(self, args: Any, state: TrainerState, control: TrainerControl, **_: Any) -> None:
         self._rehearse_if_due()
         now, before, step = time.time(), self.progress, state.global_step
         own = max(step / state.max_steps, self._by_clock(now))
         late = [float(now - self._saved > SAVE_SECONDS), float(now - self._logged > LOG_SECONDS)]
-        self.progress, number, *late = highest([min(own, 1.0), self.signal, *late], args.device)
+        skip = float(args.eval_steps < 1 and self._check_is_too_dear(now, own))
+        self.progress, number, skip, *late = highest([min(own, 1.0), self.signal, skip, *late], args.device)
         self._last, ended = now, self.progress >= 1 - 1e-9
         if ended:
             self.progress = 1.0
@@ -109,7 +144,7 @@ class Pacing(TrainerCallback):
 
         first = step == 1 and args.logging_first_step
         control.should_log = ended or first or (args.logging_strategy != "no" and due(args.logging_steps, late[1]))
-        control.should_evaluate = ended or due(args.eval_steps)
+        control.should_evaluate = ended or (due(args.eval_steps) and not skip)
         control.should_save = not ended and (
             bool(number) or (args.save_strategy != "no" and due(args.save_steps, late[0]))
         )

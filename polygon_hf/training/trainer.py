@@ -157,7 +157,7 @@ class StepTrainer(CheckpointingTrainer):
             train_batch_size=args.train_batch_size,
             stateful_callbacks=self.state.stateful_callbacks,
         )
-        state.compute_steps(args, args.max_steps)
+        self.pacing.note_intervals(args, state)
         with TemporaryDirectory() as checkpoint:  # the one public way to start `Trainer` at a later step
             state.save_to_json(Path(checkpoint) / TRAINER_STATE)
             return self.take_steps(checkpoint)
