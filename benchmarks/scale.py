@@ -1,13 +1,11 @@
-"""Memory, kills, ranks, languages and refusals, on generated text and the CPU.
+"""Memory, kills, a full disk, the time limit, ranks, languages and refusals, on generated text and the CPU.
 
-    python benchmarks/scale.py [memory] [kills] [ranks] [languages] [refusals]
+    python benchmarks/scale.py [memory] [kills] [disk] [limit] [ranks] [languages] [refusals]
 
 It needs about 4 GB of disk, and uses only the loopback interface.
 """
 
 import json
-import logging
-import multiprocessing
 import os
 import resource
 import socket
@@ -16,12 +14,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
 from itertools import accumulate
 from pathlib import Path
 from random import Random
 
 import psutil
+from interruptions import disk, kills
 from measuring import POLYGON, measure, row, table
 
 from polygon_hf.text import demo_corpus
@@ -61,52 +59,13 @@ def memory(folder: Path) -> None:
         row(f"{sentences:,}", measured.seconds, measured.mebibytes)
 
 
-def kills(folder: Path) -> None:
-    """Children are forked after the imports, so that no kill is wasted on those."""
-    from polygon_hf import PolygonTrainingArguments
-    from polygon_hf.runs.workflow import run_training
-
-    mono, _ = demo_corpus.write(folder, 500, 1, ("en", "fr", "de"))
-
-    def train(place: Path) -> None:
-        sys.stderr = open(os.devnull, "w")  # noqa: SIM115
-        logging.disable()
-        small = {
-            "d_model": 64,
-            "ffn_dim": 128,
-            "per_device_train_batch_size": 8,
-            "max_steps": 40,
-            "save_steps": 2,
-            "eval_steps": 20,
-            "threads": 1,
-        }
-        run_training(
-            PolygonTrainingArguments(mono=mono, output_dir=place / "run", cache_dir=str(place / "cache"), **small)
-        )
-
-    def start(place: Path, seconds: float | None = None) -> int | None:
-        process = multiprocessing.get_context("fork").Process(target=train, args=(place,))
-        process.start()
-        process.join(seconds)
-        process.kill()
-        process.join()
-        return process.exitcode
-
-    began = time.perf_counter()
-    assert start(folder / "unbroken") == 0
-    span, expected = time.perf_counter() - began, (folder / "unbroken/run/model.safetensors").read_bytes()
-    random, killed, same = Random(0), Counter(), Counter()
-    while killed.total() < 20:
-        place = Path(tempfile.mkdtemp(dir=folder))
-        if start(place, random.uniform(0, span)) == 0:
-            continue
-        saving, training = any(place.glob("run/.*.partial")), any(place.glob("run/checkpoint-*"))
-        phase = "saving" if saving else "training" if training else "preparation, or before the first checkpoint"
-        killed[phase] += 1
-        same[phase] += start(place) == 0 and (place / "run/model.safetensors").read_bytes() == expected
-    table("SIGKILL at a random moment", "During", "Kills", "Restarts that ended with the unbroken run's weights")
-    for phase, count in killed.items():
-        row(phase, count, same[phase])
+def limit(folder: Path) -> None:
+    mono, test = demo_corpus.write(folder, 4000, 1000, ("en", "fr", "de"))
+    places = ["--output_dir", folder / "run", "--cache_dir", folder / "cache"]
+    measured = measure(*POLYGON, "train", "--mono", *mono, "--test", *test, "--max_minutes", 2, *places)
+    record = json.loads((folder / "run" / "polygon.json").read_bytes())
+    table("--max_minutes 2, with three languages and an empty cache", "Seconds", "Steps", "Test lines scored")
+    row(measured.seconds, record["training"]["steps"], sum(s["sentences"] for s in record["test"].values()))
 
 
 def steps(mono: list[str], folder: Path, **settings: object) -> list[str]:
@@ -206,7 +165,7 @@ def refusals(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (memory, kills, ranks, languages, refusals)}
+    parts = {part.__name__: part for part in (memory, kills, disk, limit, ranks, languages, refusals)}
     if set(sys.argv[1:]) - set(parts):
         sys.exit(__doc__)
     for part in sys.argv[1:] or parts:
