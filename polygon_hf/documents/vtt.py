@@ -9,13 +9,13 @@ from polygon_hf.errors import PolygonError
 def read(lines: Iterable[str], name: str) -> Iterator[list[str]]:
     """The lines of each cue."""
     from webvtt import WebVTT
-    from webvtt.errors import MalformedCaptionError
+    from webvtt.errors import MalformedCaptionError, MalformedFileError
 
     for first, text in cues.batches(lines, name, lambda batch: 0 if batch[-1] else len(batch)):
+        header = "" if text.startswith("WEBVTT") else "WEBVTT\n\n"  # only the first batch has the file's own
         try:
-            # Each batch gets a header. The file's own then reads as a block that is no cue, and is passed over.
-            captions = WebVTT.from_string("WEBVTT\n\n" + _with_cues_apart(text), strict=True).captions
-        except MalformedCaptionError as error:
+            captions = WebVTT.from_string(header + _with_cues_apart(text), strict=True).captions
+        except (MalformedCaptionError, MalformedFileError) as error:
             raise PolygonError(f"{name}, after line {first}: not a WebVTT cue ({str(error)[:120]}).") from None
         for caption in captions:
             yield cues.shown_lines(caption.raw_text)
