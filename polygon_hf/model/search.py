@@ -108,7 +108,9 @@ class Beam(Search):
         threshold = torch.cat([best, ending], 1).topk(beams).values[:, -1:]
         ending = torch.where(at_limit, self.running_scores, ending.masked_fill_(ending < threshold, NONE))
         divisor = self.decoder.position**self.strategy.length_penalty
-        scores, order = torch.cat([self.scores, ending.div_(divisor).masked_fill_(self.done, NONE)], 1).topk(beams)
+        ended = torch.cat([self.scores, ending.div_(divisor).masked_fill_(self.done, NONE)], 1)
+        # Stable, or equal scores would change places while a finished sentence waits for its batch.
+        scores, order = (ranked[:, :beams] for ranked in ended.sort(dim=1, descending=True, stable=True))
         self.scores.copy_(scores)
         torch.gather(torch.cat([self.tokens, self.running], 1), 1, self._rows(order), out=self.tokens)
 
