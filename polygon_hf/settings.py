@@ -13,7 +13,9 @@ MAX_BEAMS = 64
 LISTS = ("mono", "parallel", "word_list", "embeddings", "dev", "test")  # the options that name files
 RANGES: dict[str, tuple[float, float]] = {
     **dict.fromkeys(("dropout", "word_drop", "word_blank", "label_smoothing_factor"), (0, 0.9)),
-    **dict.fromkeys(("placeholder_rate", "trilingual_share", "word_swap", "weight_decay"), (0, 1)),
+    **dict.fromkeys(
+        ("placeholder_rate", "name_rate", "fragment_rate", "trilingual_share", "word_swap", "weight_decay"), (0, 1)
+    ),
     **dict.fromkeys(("encoder_layers", "decoder_layers", "num_samples"), (1, 64)),
     **dict.fromkeys(("per_device_train_batch_size", "steps_per_generation", "threads"), (1, 8192)),
     **dict.fromkeys(("sampling_temperature", "language_temperature"), (0.01, 1000)),
@@ -29,6 +31,7 @@ RANGES: dict[str, tuple[float, float]] = {
     "vocab_size": (50, 256_000),
     "max_length": (16, 512),
     "word_shuffle": (0, 100),
+    "noise_passes": (0, 1e9),
     "max_minutes": (0.05, 1e6),
     "max_steps": (-1, 1e9),
     "learning_rate": (0, 1),
@@ -55,8 +58,11 @@ class DataOptions(FileOptions):
     word_list: list[str] = option([], "Bilingual word lists, as en-fr=FILE.")
     embeddings: list[str] = option([], "Pretrained word vectors, as LANGUAGE=FILE.vec.")
     embeddings_limit: int = option(100_000, "Words read from each .vec file.")
+    teacher: str | None = option(
+        None, "A pretrained multilingual encoder, on the Hub or in a folder, to help the lexicon."
+    )
     lexicon: Literal["counts", "vectors"] = option("counts", "Match words by counts of contexts, or by mapped vectors.")
-    lexicon_size: int = option(8000, "Words of each language in the lexicon.")
+    lexicon_size: int = option(8000, "Families of words of each language that are matched by their contexts.")
     triangles: bool = option(True, "Improve each lexicon with the routes through the other languages.")
     mapping_seed: Literal["identical", "none"] = option(
         "identical", "What starts a mapping of vectors that has no word list."
@@ -82,21 +88,26 @@ class ModelOptions:
     encoder_layers: int | None = option(None, "Layers in the encoder.")
     decoder_layers: int | None = option(None, "Layers in the decoder.")
     ffn_dim: int | None = option(None, "Width of the feed-forward layers.")
-    vocab_size: int | None = option(None, "Tokens to learn, for all languages together.")
+    vocab_size: int | None = option(None, "Most tokens to learn, for all languages together.")
     dropout: float | None = option(None, "Dropout rate.")
     max_length: int = option(128, "Longest sentence in tokens. Longer ones are left out of training.")
-    embedding_init: Literal["joint", "mapped", "random"] = option(
-        "joint", "Joint fastText, mapped word vectors, or neither."
+    embedding_init: Literal["contexts", "joint", "mapped", "random"] = option(
+        "contexts", "Counts of neighbours, joint fastText, mapped word vectors, or none of them."
     )
     lexicon_init: bool = option(True, "Start each token's embedding near those of its translations.")
+    tied_embeddings: bool = option(True, "Keep them near all through training, and score a sample of the tokens.")
     freeze_encoder_embeddings: bool = option(False, "Give the encoder its own embeddings, and keep them fixed.")
+
+    @property
+    def ties_embeddings(self) -> bool:
+        return self.lexicon_init and self.tied_embeddings and not self.freeze_encoder_embeddings
 
 
 @dataclass
 class ObjectiveOptions:
     """A weight is a number, or a schedule of PROGRESS:VALUE points, such as 0:1,0.3:0.1."""
 
-    warm_start: str = option("0:1,0.25:1,0.4:0.3", "Share of back-translations that the lexicon makes, not the model.")
+    warm_start: str = option("0:1,0.2:1,0.35:0.2", "Share of back-translations that the lexicon makes, not the model.")
     back_translation_weight: str = option("1", "Weight of back-translation (Eq. 1).")
     denoising_weight: str = option("0.1", "Weight of denoising (Eq. 2): beta.")
     trilingual_weight: str = option("0:0,0.5:0,0.5:0.5", "Weight of the trilingual loss (Eq. 9): gamma.")
@@ -109,14 +120,17 @@ class ObjectiveOptions:
     parallel_weight: str | None = option(None, "Weight of the parallel text.")
     adversarial_weight: str = option("0", "Weight of the loss that hides the language in the encoder's states.")
     alternate_objectives: bool = option(False, "Train on one objective a step, in turn.")
-    word_drop: float = option(0.05, "Noise: chance that a word is dropped.")
+    word_drop: float = option(0.1, "Noise: chance that a word is dropped.")
     word_blank: float = option(0.0, "Noise: chance that a word is hidden.")
-    word_shuffle: int = option(1, "Noise: furthest that a word moves.")
+    word_shuffle: int = option(2, "Noise: furthest that a word moves.")
     word_swap: float = option(0.0, "Noise: swaps of neighbours, per word.")
+    noise_passes: float = option(4.0, "Passes over the text in which the warm start's noise rises from none.")
     noisy_back_translation: bool = option(False, "Add the noise to the model's back-translations too.")
     placeholder_rate: float = option(0.05, "Share of sentences with a placeholder, which teaches the model to copy.")
+    name_rate: float = option(0.08, "Share of the warm start's sentences with an invented word, to be copied.")
+    fragment_rate: float = option(0.08, "Share of them that are cut down to a word or a few.")
     language_temperature: float = option(3.0, "A language is drawn in proportion to its size ** (1 / this).")
-    label_smoothing_factor: float = option(0.1, "Label smoothing.")
+    label_smoothing_factor: float = option(0.0, "Label smoothing, over the tokens that a step scores.")
 
 
 @dataclass

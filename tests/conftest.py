@@ -27,7 +27,7 @@ os.environ.update(
 )
 
 TINY = ["--d_model", "32", "--ffn_dim", "64", "--encoder_layers", "1", "--decoder_layers", "1", "--use_cpu"]
-TINY += ["--per_device_train_batch_size", "8", "--eval_steps", "0.5", "--embedding_init", "random"]
+TINY += ["--per_device_train_batch_size", "8", "--eval_steps", "0.5"]
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -12,10 +12,11 @@ import torch
 from scipy import sparse
 
 from polygon_hf.bootstrap import word_by_word
-from polygon_hf.bootstrap.alignment import aligned_words
 from polygon_hf.bootstrap.embeddings import read_vec, train_fasttext
-from polygon_hf.bootstrap.lexicon import Lexicon, conditional
+from polygon_hf.bootstrap.evidence.alignment import aligned_words
+from polygon_hf.bootstrap.lexicon import Lexicon, Words
 from polygon_hf.bootstrap.mapping import learn_rotation, standardise
+from polygon_hf.bootstrap.tables import conditional
 from polygon_hf.bootstrap.vocabulary import Vocabulary
 from polygon_hf.bootstrap.word_lists import read_word_list
 from polygon_hf.errors import PolygonError
@@ -89,7 +90,7 @@ def test_word_lists_and_vectors_overrule_the_counts(polygon, text, tmp_path):
 
 def test_neighbours_are_counted_within_sentences():
     sentences = ["a b c a", "B a", "c c b a b"]
-    vocabulary = Vocabulary.build(sentences, 99)
+    vocabulary = Vocabulary.build(sentences)
     for distance in (1, 2, 3):
         rows = [["\n", *sentence.lower().split(), "\n"] for sentence in sentences]
         expected = Counter(pair for row in rows for pair in zip(row, row[distance:], strict=False))
@@ -102,9 +103,8 @@ def test_word_by_word_search_and_sampling_against_enumeration():
     joint = np.pad(random.random((3, 3)) + 0.2, (1, 0))
     joint[0, 0] = 1
     counts = random.integers(0, 9, (4, 4)).astype(float)
-    lexicon = Lexicon(
-        words, dict.fromkeys(words, sparse.csr_array(counts)), {("xx", "yy"): conditional(sparse.csr_array(joint))}
-    )
+    sides = {code: Words(forms, counts.sum(1), np.arange(4), sparse.csr_array(counts)) for code, forms in words.items()}
+    lexicon = Lexicon(sides, {("xx", "yy"): conditional(sparse.csr_array(joint))})
     unigram, discount = counts.sum(0) / counts.sum(), word_by_word.DISCOUNT
     bigram = ((counts - discount).clip(min=0) + discount * (counts > 0).sum(1, keepdims=True) * unigram) / counts.sum(
         1, keepdims=True
@@ -118,7 +118,7 @@ def test_word_by_word_search_and_sampling_against_enumeration():
     translator = word_by_word.WordByWord(lexicon)
     best = translator.translate(["a c b", "a Unknown b c a", ""], "xx", "yy")
     assert (best[0], best[1].split()[1], best[2]) == (max(weights, key=weights.get), "Unknown", "")
-    drawn = Counter(map(" ".join, translator.words(["a c b"] * 10_000, ["xx"] * 10_000, "yy", random)))
+    drawn = Counter(map(" ".join, translator.words(["a c b"] * 10_000, "xx", "yy", random)))
     for sentence, weight in weights.items():
         assert drawn[sentence] / 10_000 == pytest.approx(weight / sum(weights.values()), abs=0.015)
 
@@ -133,7 +133,7 @@ def test_mapping_recovers_a_known_rotation(seeds):
 
 
 def test_parallel_sentences_give_their_words(text):
-    en, fr = (Vocabulary.build(text.lines[code], 999) for code in ("en", "fr"))
+    en, fr = (Vocabulary.build(text.lines[code]) for code in ("en", "fr"))
     best = aligned_words(en, fr, zip(text.lines["en"], text.lines["fr"], strict=True)).argmax(1)
     assert sum(fr.words[best[en.index[word]]] == right for word, right in RIGHT.items()) >= 7
 

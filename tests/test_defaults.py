@@ -1,20 +1,14 @@
-"""Parts that every run has by default, each on its own: the automatic settings, Muon, triangles and tying."""
+"""Parts that every run has by default, each on its own: the automatic settings, Muon and triangles."""
 
 import copy
 import csv
 from random import Random
 from types import SimpleNamespace
 
-import pytest
 import torch
-import torch.nn.functional as F
 from running import trainer_of
-from scipy import sparse
 
-from polygon_hf.bootstrap.lexicon import Lexicon
-from polygon_hf.bootstrap.tying import tie_translations
-from polygon_hf.text.tokenizer import Codec
-from polygon_hf.training.optimizer import MOMENTUM, UPDATE_SIZE, Muon
+from polygon_hf.training.optimizer import ITERATIONS, MOMENTUM, UPDATE_SIZE, Muon
 
 
 def test_automatic_settings_follow_the_text_and_the_limits(text, tmp_path):
@@ -44,7 +38,9 @@ def test_muon_steps_as_torchs_own_optimisers_do():
     matrices, biases = ([getattr(layer, name) for layer in theirs.stack.layers] for name in ("weight", "bias"))
     optimisers = [
         Muon(ours, args, torch.float32),
-        torch.optim.Muon(matrices, rate * scale, decay / scale, MOMENTUM, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.Muon(
+            matrices, rate * scale, decay / scale, MOMENTUM, ns_steps=ITERATIONS, adjust_lr_fn="match_rms_adamw"
+        ),
         torch.optim.AdamW(theirs.table.parameters(), rate, (0.9, 0.98), weight_decay=decay),
         torch.optim.AdamW(biases, rate, (0.9, 0.98), weight_decay=0),
     ]
@@ -74,16 +70,3 @@ def test_triangles_find_a_pair_that_only_a_third_language_links(polygon, tmp_pat
         rows = csv.reader((tmp_path / triangles / "en-de.tsv").read_text().splitlines(), delimiter="\t")
         right[triangles] = len({(row[0], row[1]) for row in rows} & set(zip(words["en"], words["de"], strict=True)))
     assert right["false"] <= 3 < 6 <= right["true"], right  # of 30, where chance gives 1
-
-
-def test_tying_brings_translations_together_and_nothing_else():
-    words = {"en": ["dog", "cat"], "fr": ["chat", "chien"]}
-    codec = Codec.train(["dog cat chat chien zebra Dog Cat Chat Chien"] * 2, words, 200)
-    crossed, counts = sparse.csr_array([[0.0, 1], [1, 0]]), sparse.csr_array([[5.0, 5], [5, 5]])
-    lexicon = Lexicon(words, dict.fromkeys(words, counts), {("en", "fr"): crossed, ("fr", "en"): crossed})
-    before = 3 * torch.eye(len(codec))
-    after = tie_translations(before, lexicon, codec)
-    dog, cat, chien, zebra = (after[codec.vocab[f" {word}"]] for word in ("dog", "cat", "chien", "zebra"))
-    assert F.cosine_similarity(dog, chien, 0) > 0.8 and F.cosine_similarity(cat, chien, 0) == pytest.approx(0)
-    torch.testing.assert_close(zebra, before[codec.vocab[" zebra"]])
-    torch.testing.assert_close(after.norm(dim=1), before.norm(dim=1))

@@ -106,7 +106,7 @@ def block_of(model, count=6):
 
 
 def planned(model, objective):
-    (term,) = plan_block([objective], block_of(model), lambda: engine_of(model))
+    (term,) = plan_block([objective], block_of(model), lambda _: engine_of(model))
     return term
 
 
@@ -128,7 +128,7 @@ def test_the_anchored_gradient_is_that_of_the_exact_sum_through_its_second_leg(m
     )
     objective, block = AnchoredTrilingual(options), block_of(model, 400)
     block.max_length = LONGEST + 2
-    (term,) = plan_block([objective], block, lambda: engine_of(model))
+    (term,) = plan_block([objective], block, lambda _: engine_of(model))
     ((there,),) = engine_of(model).generate([[X, *z]], [LONGEST + 1], Strategy())
     legs = [stock_log_prob(model, [Y, *there.tokens], x).detach() + stock_log_prob(model, [Z, *x], z) for x in EVERY_X]
     exact = torch.stack(legs).logsumexp(0)

@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from polygon_hf.bootstrap.start import Start
+from polygon_hf.bootstrap.materials import Materials
 from polygon_hf.errors import PolygonError
 from polygon_hf.runs.inputs import read_inputs
 from polygon_hf.settings import DataOptions, PolygonOptions
@@ -43,14 +43,14 @@ def test_lines_in_another_language_or_script_are_dropped_and_counted(tmp_path, s
     mixed = own + other[1000:] + cyrillic[1000:]
     Random(seed).shuffle(mixed)
     options = DataOptions(mono=given(tmp_path, qaa=mixed, qab=other[:1000], qac=cyrillic[:1000]))
-    start = Start(options)
+    start = Materials(options)
     left = kept(start.mono["qaa"], "qaa")
     survivors = len(set(left) - set(own))
     assert set(own) <= set(left) and survivors <= 0.05 * strays
     assert left == [line for line in mixed if line in set(left)]
     assert start.mono["qaa"].dropped == {"in qab": strays - survivors, "in qac": 5}
     assert start.mono["qab"].dropped == start.mono["qac"].dropped == {}
-    assert kept(Start(options).mono["qaa"], "qaa") == left  # from the cache
+    assert kept(Materials(options).mono["qaa"], "qaa") == left  # from the cache
 
 
 @pytest.mark.parametrize("size", [20, 120, 2000])
@@ -75,7 +75,7 @@ def test_a_line_is_judged_alone_and_a_foreign_name_does_not_condemn_it():
 def test_one_language_under_two_codes_is_kept_with_a_warning(tmp_path, caplog):
     mono = given(tmp_path, qaa=sentences(words(0), 500, 0), qab=sentences(words(0), 500, 1))
     with caplog.at_level(logging.WARNING):
-        start = Start(DataOptions(mono=mono))
+        start = Materials(DataOptions(mono=mono))
     assert "qaa and qab look like one language" in caplog.text
     assert not any(text.dropped for text in start.mono.values())
 
@@ -84,11 +84,11 @@ def test_parallel_rows_go_whole_and_swapped_files_are_refused(tmp_path):
     a, b = sentences(words(0), 700, 0), sentences(words(1), 700, 1)
     mono = given(tmp_path, qaa=a[:500], qab=b[:500])
     untranslated = given(tmp_path, "pairs", qaa=a[500:], qab=a[500:503] + b[503:])
-    (pairs,) = Start(DataOptions(mono=mono, parallel=untranslated)).parallel
+    (pairs,) = Materials(DataOptions(mono=mono, parallel=untranslated)).parallel
     assert (kept(pairs, "qaa"), kept(pairs, "qab")) == (a[503:], b[503:])
     assert pairs.dropped == {"in qaa on the qab side": 3}
     with pytest.raises(PolygonError, match="nearly all in qab on the qaa side"):
-        Start(DataOptions(mono=mono, parallel=given(tmp_path, "pairs", qaa=b[500:], qab=a[500:])))
+        Materials(DataOptions(mono=mono, parallel=given(tmp_path, "pairs", qaa=b[500:], qab=a[500:])))
 
 
 def test_test_lines_in_the_training_text_are_counted(tmp_path, caplog):

@@ -152,7 +152,7 @@ def test_gradients_that_are_not_finite_never_reach_the_weights(tiny, tmp_path):
     hooks = []
 
     def poison(model):
-        hooks.append(model.model.shared.weight.register_hook(lambda gradient: gradient * torch.nan))
+        hooks.append(model.model.decoder.layers[0].fc1.weight.register_hook(lambda gradient: gradient * torch.nan))
 
     trainer_of(tiny(), At(3, poison), At(5, lambda _: hooks[0].remove())).train()
     assert all(tensor.isfinite().all() for tensor in weights(tmp_path / "run").values())

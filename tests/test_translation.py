@@ -82,7 +82,8 @@ def test_an_overlong_sentence_is_cut_and_nothing_is_dropped(translator, text):
     ):
         (pieces,) = translator.segmenter.split([line], "en")
         assert "".join(piece.source for piece in pieces).replace(" ", "") == line.replace(" ", "")
-        assert all(0 < len(piece.ids) <= translator.segmenter.longest and len(piece.literals) <= 4 for piece in pieces)
+        assert all(len(piece.ids) <= translator.segmenter.longest and len(piece.literals) <= 4 for piece in pieces)
+        assert all(piece.ids or piece.source == "ab" * 900 for piece in pieces)  # an unknown word is copied whole
 
 
 @pytest.mark.parametrize(
@@ -125,6 +126,13 @@ def test_upper_case_is_understood(translator, text):
         lines = [line for line in text.lines[source] if "ß" not in line]
         expected = [line.upper() for line in translator.translate(lines, source, target)]
         assert translator.translate([line.upper() for line in lines], source, target) == expected
+
+
+def test_names_headlines_and_single_words(fr):
+    for name in ("Valtorsen", "Ingrid Brekke", "quokka"):
+        assert name in (output := fr(f"The man sees the {name} in the garden.")) and "jardin" in output
+    assert fr("The Man Sees a House in the Garden") == fr("The man sees a house in the garden")
+    assert fr("garden") == "jardin" and all(word.isalpha() for word in fr(["house", "book", "sees", "red"]))
 
 
 def test_n_best_and_pivoting(polygon, run, translator, fr, text):
@@ -186,11 +194,12 @@ def test_mistakes_are_named(polygon, run, tmp_path, text):
     polygon("translate", copy, *EN_FR, fails="format 99")
 
 
-def test_a_models_own_code_is_never_run(run, tmp_path):
+def test_a_models_own_code_is_never_run(run, fr, tmp_path):
     copy = shutil.copytree(run, tmp_path / "theirs")
     (copy / "translation_pipeline.py").write_text("raise SystemExit('ran')")
-    assert Translator(copy).translate("The man.", "en", "fr")
-    assert pipeline("translation", model=str(copy), tgt_lang="fr")("The man.")
+    assert Translator(copy, "cpu").translate("The man.", "en", "fr") == fr("The man.")
+    pipe = pipeline("translation", model=str(copy), tgt_lang="fr", device="cpu")
+    assert pipe("The man.") == [{"translation_text": fr("The man.")}]
 
 
 def test_a_terminal_gets_its_answer_before_the_input_ends(run, fr, text):
@@ -226,11 +235,11 @@ def test_the_pipeline(run, text, fr, translator, tmp_path):
     "imports",
     ["import polygon_hf; from transformers import pipeline", "from transformers import pipeline; import polygon_hf"],
 )
-def test_the_pipeline_is_registered_in_either_order(run, imports):
-    subprocess.run(
-        [sys.executable, "-c", f"{imports}; assert pipeline('translation', model={str(run)!r}, tgt_lang='fr')('Hat.')"],
-        check=True,
-    )
+def test_the_pipeline_is_registered_in_either_order(run, fr, imports):
+    call = f"pipeline('translation', model={str(run)!r}, tgt_lang='fr', device='cpu')('The man sees a house.')"
+    program = f"{imports}; import json; print(json.dumps({call}))"
+    shown = subprocess.run([sys.executable, "-c", program], check=True, stdout=subprocess.PIPE).stdout
+    assert json.loads(shown) == [{"translation_text": fr("The man sees a house.")}]
 
 
 def test_evaluate_agrees_with_sacrebleu_and_saves(polygon, run, text, fr, tmp_path):

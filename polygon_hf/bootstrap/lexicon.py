@@ -1,153 +1,109 @@
-"""Word lexicons between every two languages, from monolingual text."""
+"""Word lexicons between every two languages, and their files."""
 
 import csv
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from itertools import combinations
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
-import torch
 from scipy import sparse
-from torch import Tensor
 
-from polygon_hf.bootstrap.matching import Matcher
-from polygon_hf.bootstrap.vocabulary import Vocabulary
+from polygon_hf.bootstrap.evidence.base import Pair
+from polygon_hf.bootstrap.evidence.spelling import Rules
+from polygon_hf.bootstrap.families import Families
+from polygon_hf.bootstrap.tables import best_in_rows, conditional, scale_rows
 from polygon_hf.storage import atomic, read_json, write_json
+from polygon_hf.text.pieces import Pieces
 
-Pair = tuple[str, str]
-CANDIDATES = 6
-TEMPERATURE = 0.06
-LISTED = 1.0  # bonus for a pair in the user's word list
-TRIANGLE = 0.3  # bonus for a pair on which the routes through other languages agree
-ROUTES = 3
+CANDIDATES = 6  # translations of a word that are weighed against each other
+
+
+class Match(NamedTuple):
+    joint: sparse.csr_array  # [forms, forms] of two languages
+    unspoken: tuple[np.ndarray, np.ndarray] = (np.zeros(0), np.zeros(0))  # as in `Lexicon`, there and back
+    respelling: tuple[Rules, Rules] | None = None  # there and back, if they are close relatives
+    order: float = 1.0
+
+
+@dataclass
+class Words:
+    """One language's side of a lexicon."""
+
+    forms: list[str]  # as usually written, commonest first
+    counts: np.ndarray
+    families: np.ndarray  # a number for each form, or -1
+    bigrams: sparse.csr_array  # counts of neighbours
+    pieces: Pieces = field(default_factory=dict)  # the words of a script without spaces
 
 
 @dataclass
 class Lexicon:
-    words: dict[str, list[str]]  # by language, as usually written
-    bigrams: dict[str, sparse.csr_array]  # by language: counts of neighbouring words
+    words: dict[str, Words]  # by language
     tables: dict[Pair, sparse.csr_array]  # by direction: P(translation | word)
+    # By direction, for the commonest words: the chance that the translation has no word in its place.
+    unspoken: dict[Pair, np.ndarray] = field(default_factory=dict)
+    respelling: dict[Pair, Rules] = field(default_factory=dict)  # by direction, between close relatives
+    order: dict[Pair, float] = field(default_factory=dict)  # by direction, from 0 to 1: how alike word order is
+
+    @classmethod
+    def assemble(cls, families: Mapping[str, Families], matches: Mapping[Pair, Match], bigrams: bool = True) -> Self:
+        lexicon = cls({}, {})
+        for code, side in families.items():
+            forms = side.forms
+            neighbours = forms.pairs(1) if bigrams else sparse.csr_array((len(forms), len(forms)))
+            lexicon.words[code] = Words(forms.forms, forms.counts, side.of_form, neighbours, forms.split.pieces)
+        for (a, b), (joint, unspoken, respelling, order) in matches.items():
+            spoken = [
+                1 - np.pad(chances, (0, size - len(chances)))
+                for chances, size in zip(unspoken, joint.shape, strict=True)
+            ]
+            joint = scale_rows(scale_rows(joint, spoken[0]).T, spoken[1]).T
+            lexicon.tables[a, b], lexicon.tables[b, a] = conditional(joint), conditional(joint.T)
+            lexicon.unspoken[a, b], lexicon.unspoken[b, a] = unspoken
+            lexicon.order[a, b] = lexicon.order[b, a] = order
+            if respelling:
+                lexicon.respelling[a, b], lexicon.respelling[b, a] = respelling
+        return lexicon
 
     def save(self, folder: Path) -> None:
-        write_json(folder / "words.json", {"words": self.words, "directions": list(self.tables)})
-        for i, matrix in enumerate([*self.bigrams.values(), *self.tables.values()]):
-            sparse.save_npz(folder / f"{i}.npz", matrix, compressed=False)
+        languages = {code: {"forms": words.forms, "pieces": words.pieces} for code, words in self.words.items()}
+        directions = [
+            [*pair, self.unspoken[pair].tolist(), self.respelling.get(pair), self.order[pair]] for pair in self.tables
+        ]
+        write_json(folder / "words.json", {"languages": languages, "directions": directions})
+        for i, words in enumerate(self.words.values()):
+            np.save(folder / f"words-{i}.npy", np.stack([words.counts, words.families]))
+            sparse.save_npz(folder / f"bigrams-{i}.npz", words.bigrams, compressed=False)
+        for i, table in enumerate(self.tables.values()):
+            sparse.save_npz(folder / f"table-{i}.npz", table, compressed=False)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        index = read_json(folder / "words.json")
-        words, directions = index["words"], [(a, b) for a, b in index["directions"]]
-        matrices = [sparse.load_npz(folder / f"{i}.npz") for i in range(len(words) + len(directions))]
-        bigrams, tables = matrices[: len(words)], matrices[len(words) :]
-        return cls(words, dict(zip(words, bigrams, strict=True)), dict(zip(directions, tables, strict=True)))
+        index, lexicon = read_json(folder / "words.json"), cls({}, {})
+        for i, (code, listed) in enumerate(index["languages"].items()):
+            counts, families = np.load(folder / f"words-{i}.npy")
+            bigrams = sparse.load_npz(folder / f"bigrams-{i}.npz")
+            lexicon.words[code] = Words(listed["forms"], counts, families, bigrams, listed["pieces"])
+        for i, (a, b, unspoken, rules, order) in enumerate(index["directions"]):
+            lexicon.tables[a, b] = sparse.load_npz(folder / f"table-{i}.npz")
+            lexicon.unspoken[a, b], lexicon.order[a, b] = np.array(unspoken, np.float32), order
+            if rules is not None:
+                lexicon.respelling[a, b] = rules
+        return lexicon
 
     def write_tables(self, folder: Path) -> None:
         """folder/en-fr.tsv for each direction: word, best translation, probability; frequent words first."""
         for (source, target), table in self.tables.items():
-            best, scores = table.argmax(1), table.max(1).toarray()
+            cells, words, translations = table.tocoo(), self.words[source].forms, self.words[target].forms
+            best, _, _ = best_in_rows(cells.row, cells.data, 1)
             with (
                 atomic(folder / f"{source}-{target}.tsv") as staged,
                 staged.open("w", encoding="utf-8", newline="") as file,
             ):
                 csv.writer(file, delimiter="\t", lineterminator="\n").writerows(
-                    (word.lower(), self.words[target][j].lower(), f"{score:.3f}")
-                    for word, j, score in zip(self.words[source], best, scores, strict=True)
-                    if score and word.strip()
+                    (words[i].lower(), translations[j].lower(), f"{score:.3f}")
+                    for i, j, score in zip(cells.row[best], cells.col[best], cells.data[best], strict=True)
+                    if words[i].strip()
                 )
         write_json(folder / "lexicon.json", {"columns": ["word", "translation", "score"]})
-
-
-def translation_table(scores: Tensor, first: Vocabulary, second: Vocabulary) -> sparse.csr_array:
-    """A joint weight for each pair of words.
-
-    Each word of both languages shares its frequency among its best partners. So "a" gives "un" and "une"
-    about as often as French uses them.
-    """
-
-    def shares(scores: Tensor, vocabulary: Vocabulary) -> sparse.csr_array:
-        found = [part.contiguous().topk(min(CANDIDATES, scores.shape[1])) for part in scores.split(512)]
-        values, columns = torch.cat([f.values for f in found]), torch.cat([f.indices for f in found])
-        mass = (values / TEMPERATURE).softmax(1).numpy() * vocabulary.frequencies[:, None]
-        rows = np.arange(len(scores)).repeat(columns.shape[1])
-        return sparse.csr_array((mass.ravel(), (rows, columns.numpy().ravel())), shape=scores.shape)
-
-    scores[0], scores[:, 0] = -100, -100  # the sentence boundary matches only itself
-    scores[0, 0] = 0
-    return (shares(scores, first) + shares(scores.T, second).T).tocsr()
-
-
-def conditional(joint: sparse.sparray) -> sparse.csr_array:
-    """Rows that sum to one."""
-    return sparse.csr_array(sparse.diags_array(1 / joint.sum(1).clip(min=1e-30)) @ joint, dtype=np.float32)
-
-
-def listed_pairs(first: Vocabulary, second: Vocabulary, entries: Iterable[Pair]) -> sparse.csr_array:
-    lowered = {(a.lower(), b.lower()) for a, b in entries}
-    known = np.array([(first.index[a], second.index[b]) for a, b in lowered if a in first.index and b in second.index])
-    rows, columns = known.reshape(-1, 2).astype(int).T
-    return sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape=(len(first.words), len(second.words)))
-
-
-def assemble(
-    vocabularies: Mapping[str, Vocabulary], joints: Mapping[Pair, sparse.csr_array], language_model: bool = True
-) -> Lexicon:
-    tables = {}
-    for (a, b), joint in joints.items():
-        tables[a, b], tables[b, a] = conditional(joint), conditional(joint.T)
-    words = {code: vocabulary.forms for code, vocabulary in vocabularies.items()}
-    bigrams = {
-        c: v.pairs(1) if language_model else sparse.csr_array((len(v.words),) * 2) for c, v in vocabularies.items()
-    }
-    return Lexicon(words, bigrams, tables)
-
-
-def induce(
-    vocabularies: Mapping[str, Vocabulary],
-    seed: int,
-    hints: Mapping[Pair, sparse.csr_array],
-    extra: Callable[[str, str], Tensor | float] = lambda a, b: 0.0,
-    triangles: bool = True,
-) -> Lexicon:
-    """Match each pair of languages, then match again with the evidence of the routes through the others.
-
-    `hints` and `extra` add to the scores of word pairs: the first from word lists, the second from vectors.
-    """
-    joints: dict[Pair, sparse.csr_array] = {}
-    strength: dict[frozenset[str], float] = {}
-
-    def match(a: str, b: str, via: sparse.csr_array | None = None) -> None:
-        matcher = Matcher(vocabularies[a], vocabularies[b])
-        matcher.prior += extra(a, b)
-        if (a, b) in hints:
-            matcher.favour(hints[a, b], LISTED)
-        if via is not None:
-            matcher.favour(via, TRIANGLE)
-        scores, strength[frozenset((a, b))] = matcher.match(seed)
-        joints[a, b] = translation_table(scores, vocabularies[a], vocabularies[b])
-
-    for a, b in combinations(vocabularies, 2):
-        match(a, b)
-    if triangles and len(vocabularies) > 2:
-        tables, first_strength = assemble(vocabularies, joints).tables, dict(strength)
-        for a, b in combinations(vocabularies, 2):
-            match(a, b, _by_way_of_others(a, b, tables, first_strength))
-    return assemble(vocabularies, joints)
-
-
-def _by_way_of_others(
-    a: str, b: str, tables: Mapping[Pair, sparse.csr_array], strength: Mapping[frozenset[str], float]
-) -> sparse.csr_array:
-    """Mean P(b | a) and P(a | b) along the best routes. A route counts by its weaker leg, against the direct one."""
-    others = [c for source, c in tables if source == a and c != b]
-    legs = {c: min(strength[frozenset((a, c))], strength[frozenset((c, b))]) for c in others}
-    routes = sorted(others, key=legs.__getitem__, reverse=True)[:ROUTES]
-    direct = max(strength[frozenset((a, b))], 1e-6)
-    return sparse.csr_array(
-        sum(
-            (tables[a, c] @ tables[c, b] + (tables[b, c] @ tables[c, a]).T) * min(legs[c] / direct, 1.2) ** 4
-            for c in routes
-        )
-        / (2 * len(routes))
-    )

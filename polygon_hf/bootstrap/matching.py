@@ -1,37 +1,40 @@
-"""Matches the words of two languages by self-learning over counts of their contexts.
+"""Matches the families of words of two languages by self-learning.
 
-Two words are alike if they stand near words that are already matched. Matching starts from strings that
-both languages share (punctuation is enough) and takes in rarer words at each stage.
+Matching starts from strings that both languages share (punctuation is enough) and takes in rarer words at each stage.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 import torch
-import torch.nn.functional as F
-from anyascii import anyascii
-from rapidfuzz import process
-from rapidfuzz.distance import Levenshtein
 from scipy import sparse
 from torch import Tensor
 
-from polygon_hf.bootstrap.vocabulary import CONTEXTS, Vocabulary
-from polygon_hf.model.device import resolve_precision
+from polygon_hf.bootstrap.evidence import spelling
+from polygon_hf.bootstrap.evidence.contexts import CONTEXTS, Contexts, likeness_of_order
+from polygon_hf.bootstrap.vocabulary import Vocabulary
 
 OPENING = (50,) * 4 + (100,) * 4 + (200,) * 4 + (400,) * 3  # words in play at each iteration
 CLOSING = (400, 800, 800, 800, 1500, CONTEXTS)
 ATTEMPTS = 5  # openings, each hiding other matches, of which the best goes on
 HIDDEN = 0.3
-VIEWS = (1.0, 1.0, 1.7)  # weights of left neighbours, right neighbours and the window
-KINSHIP = 0.2  # weight of resembling the same words, which holds whatever the word order
 SPELLING = 0.4
-FREQUENCY = 0.03
+FREQUENCY = 0.02
+SURE = 0.4  # a known pair above this is a seed
+CLEARLY_ALIKE = 0.04  # and so are two words that are each other's best by a similarity above this
 
 
 class Matches(NamedTuple):
     first: Tensor
     second: Tensor
     weights: Tensor
+
+
+class Matching(NamedTuple):
+    scores: Tensor  # [words, words]
+    matches: Matches  # among the frequent words
+    strength: float  # how alike those and their best partners are
+    order: float  # from 0 to 1: how alike the two languages order their words
 
 
 def csls(similarity: Tensor, neighbours: int = 10) -> Tensor:
@@ -48,45 +51,37 @@ def mutual_best(scores: Tensor) -> tuple[Tensor, Tensor]:
     return first, forward[first]
 
 
-def _centred(rows: Tensor) -> Tensor:
-    return F.normalize(rows.sub_(rows.mean(0)), out=rows).to(resolve_precision("auto", rows.device))
-
-
-class _Side:
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        self.views = [torch.from_numpy(view.toarray()) for view in vocabulary.profiles]
-        own = _centred(torch.cat([F.normalize(view[:, : CONTEXTS // 2]) for view in self.views], 1))
-        self.kin = (own @ own[:CONTEXTS].T).float().fill_diagonal_(0).clamp_(min=0).square_()
-
-    def describe(self, words: int, columns: Tensor, weights: Tensor) -> Tensor:
-        """[words, features], such that a product of two is the weighted sum of the two cosines."""
-
-        def pick(table: Tensor) -> Tensor:
-            return table[:words].gather(1, columns.expand(min(words, len(table)), -1))
-
-        views = [F.normalize(pick(view).mul_(weights)).mul_(w) for view, w in zip(self.views, VIEWS, strict=True)]
-        return torch.cat([_centred(torch.cat(views, 1)), _centred(F.normalize(pick(self.kin))) * KINSHIP**0.5], 1)
+def isolate_boundary(scores: Tensor) -> Tensor:
+    """Word 0, the sentence boundary, matches only itself."""
+    scores[0], scores[:, 0] = -100, -100
+    scores[0, 0] = 100
+    return scores
 
 
 class Matcher:
     """Scores every word of one language against every word of another."""
 
-    def __init__(self, first: Vocabulary, second: Vocabulary) -> None:
-        self.prior = _prior(first, second)
-        self.sides = _Side(first), _Side(second)
+    def __init__(self, first: Vocabulary, second: Vocabulary, sides: tuple[Contexts, Contexts]) -> None:
+        self.prior, self.sides, self.order = _prior(first, second), sides, 1.0
         shared = [(i, second.index[word]) for i, word in enumerate(first.words) if word in second.index]
         self.seeds = [
             (i, j) for i, j in shared if not i or abs(np.log(first.frequencies[i] / second.frequencies[j])) < 1
         ]
 
     def favour(self, evidence: sparse.csr_array, weight: float) -> None:
-        """Add outside evidence, between 0 and 1, to the scores. The pairs that it is sure of become seeds."""
+        """Add outside evidence, between 0 and 1, to the scores."""
         table = evidence.tocoo()
         self.prior[torch.tensor(table.row), torch.tensor(table.col)] += weight * torch.tensor(table.data).float()
-        self.seeds += zip(table.row[table.data > 0.4].tolist(), table.col[table.data > 0.4].tolist(), strict=True)
+        self.seeds += zip(table.row[table.data > SURE].tolist(), table.col[table.data > SURE].tolist(), strict=True)
+
+    def add(self, similarities: Tensor) -> None:
+        self.prior += similarities
+        first, second = mutual_best(similarities[:CONTEXTS, :CONTEXTS])
+        clear = (similarities[first, second] > CLEARLY_ALIKE) & (first > 0) & (second > 0)
+        self.seeds += zip(first[clear].tolist(), second[clear].tolist(), strict=True)
 
     def scores(self, words: int, matches: Matches) -> Tensor:
-        x, y = (side.describe(words, matches[i], matches.weights) for i, side in enumerate(self.sides))
+        x, y = (side.describe(words, matches[i], matches.weights, self.order) for i, side in enumerate(self.sides))
         return csls((x @ y.T).float()).add_(self.prior[:words, :words])
 
     def _rematch(self, words: int, matches: Matches) -> Matches:
@@ -96,13 +91,11 @@ class Matcher:
         return Matches(first, second, (found / found.quantile(0.75).clamp(min=0.01)).clamp(0.1, 1).sqrt())
 
     def _strength(self, matches: Matches) -> float:
-        """How alike the frequent words and their best partners are."""
         x, y = (side.describe(OPENING[-1], matches[i], torch.ones(1)) for i, side in enumerate(self.sides))
         similarity = (x @ y.T).float()
         return float(similarity.amax(0).mean() + similarity.amax(1).mean()) / 2
 
-    def match(self, seed: int) -> tuple[Tensor, float]:
-        """The scores of all pairs, and the strength of the match."""
+    def match(self, seed: int) -> Matching:
         first, second = torch.tensor(sorted({pair for pair in self.seeds if max(pair) < CONTEXTS})).T
         generator, openings = torch.Generator().manual_seed(seed), []
         for attempt in range(ATTEMPTS):
@@ -114,17 +107,20 @@ class Matcher:
         matches = max(openings, key=self._strength)
         for words in CLOSING:
             matches = self._rematch(words, matches)
-        return self.scores(max(self.prior.shape), matches), self._strength(matches)
+        self.order = likeness_of_order(self.sides, matches.first, matches.second)
+        for words in CLOSING if self.order < 1 else ():
+            matches = self._rematch(words, matches)
+        scores = isolate_boundary(self.scores(max(self.prior.shape), matches))
+        return Matching(scores, matches, self._strength(matches), self.order)
 
 
 def _prior(first: Vocabulary, second: Vocabulary) -> Tensor:
     """A bonus for like spelling less a cost for unlike frequency. Both count most where contexts are few."""
-    spellings = [[anyascii(word).lower() or word for word in side.words] for side in (first, second)]
-    prior = torch.from_numpy(process.cdist(*spellings, scorer=Levenshtein.normalized_similarity, dtype=np.float32))
+    prior = spelling.likeness_of_all(spelling.romanise(first.words), spelling.romanise(second.words))
     roots = [torch.from_numpy(side.counts).float().sqrt() for side in (first, second)]
     logs = [torch.from_numpy(side.frequencies).log() for side in (first, second)]
     for rows, root, log in zip(prior.split(128), roots[0].split(128), logs[0].split(128), strict=True):
         count = root[:, None] * roots[1]
-        rows.sub_(0.3).clamp_(min=0).mul_(SPELLING / 0.7 * 100 / (100 + count))
+        rows.sub_(spelling.CHANCE).clamp_(min=0).mul_(SPELLING / (1 - spelling.CHANCE) * 100 / (100 + count))
         rows.sub_((log[:, None] - logs[1]).abs_() * FREQUENCY * (1 + 2 * count.rsqrt_()))
     return prior

@@ -1,22 +1,18 @@
-"""A language's frequent words, and counts of what stands near them."""
+"""A language's words, and its text as their numbers."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import permutations
 
 import numpy as np
 from scipy import sparse
 
-from polygon_hf.text.words import split_words
+from polygon_hf.text.splitting import WordSplitter
 
 BOUNDARY = "\n"  # word 0, between sentences
-CONTEXTS = 2000  # the most frequent words serve as contexts
-NEAR, WINDOW = 3, 14
-STEM, ENDING = 4, 4  # words are akin if they share their first letters, and differ in few last ones
-BORROWED = (5, 5, 40)  # occurrences that each view borrows from such words
-SMOOTH = 0.4  # added to seen and expected counts, so that one chance meeting counts for little
+MOST_WORDS = 150_000
+SMALL = 2000  # a vocabulary below this keeps the words that were seen once
 
 
 @dataclass
@@ -25,17 +21,17 @@ class Vocabulary:
     forms: list[str]  # each word as it is usually written inside a sentence
     counts: np.ndarray  # [words]
     stream: np.ndarray  # the text as word numbers; -1 is a word outside the vocabulary
+    split: WordSplitter = field(default_factory=WordSplitter)
 
     @classmethod
-    def build(cls, sentences: Sequence[str], size: int) -> "Vocabulary":
-        numbers = {BOUNDARY: 0}
-        written = [0]
+    def build(cls, sentences: Sequence[str]) -> "Vocabulary":
+        split, numbers, written = WordSplitter.learn(sentences), {BOUNDARY: 0}, [0]
         for sentence in sentences:
-            written += [numbers.setdefault(word, len(numbers)) for word in split_words(sentence)]
+            written += [numbers.setdefault(word, len(numbers)) for word in split(sentence)]
             written.append(0)
         text = np.array(written)
-        everywhere = np.bincount(text)
-        inside = np.bincount(text[1:][text[:-1] != 0], minlength=len(numbers))
+        everywhere = np.bincount(text).tolist()
+        inside = np.bincount(text[1:][text[:-1] != 0], minlength=len(numbers)).tolist()
         counts: Counter[str] = Counter()
         forms: dict[str, str] = {}
         for form, number in numbers.items():
@@ -43,11 +39,26 @@ class Vocabulary:
             counts[word] += everywhere[number]
             if inside[number] > (inside[numbers[forms[word]]] if word in forms else 0):
                 forms[word] = form
-        few = len(counts) < CONTEXTS  # else words seen once are left out
-        words = [BOUNDARY, *[word for word, n in counts.most_common(size) if word != BOUNDARY and (n > 1 or few)]]
+        words = [BOUNDARY, *[word for word, _ in counts.most_common(MOST_WORDS) if word != BOUNDARY]]
         index = {word: i for i, word in enumerate(words)}
         stream = np.array([index.get(form.lower(), -1) for form in numbers], dtype=np.int32)[text]
-        return cls(words, [forms.get(w, w) for w in words], np.array([counts[w] for w in words]), stream)
+        return cls(words, [forms.get(w, w) for w in words], np.array([counts[w] for w in words]), stream, split)
+
+    def merged(self, heads: np.ndarray, size: int) -> tuple["Vocabulary", np.ndarray]:
+        """The `size` commonest groups of words with one head, and each word's number among them, or -1."""
+        counts = np.bincount(heads, self.counts, len(heads)).astype(int)
+        order = 1 + np.argsort(-counts[1:], kind="stable")[:size]
+        fewest = 1 if np.count_nonzero(counts) < SMALL else 2
+        kept = np.append(0, order[counts[order] >= fewest])
+        numbers = np.full(len(heads), -1, np.int32)
+        numbers[kept] = np.arange(len(kept))
+        groups = numbers[heads]
+        stream = np.where(self.stream >= 0, groups[self.stream], -1)
+        words, forms = [self.words[i] for i in kept], [self.forms[i] for i in kept]
+        return Vocabulary(words, forms, counts[kept], stream, self.split), groups
+
+    def __len__(self) -> int:
+        return len(self.words)
 
     @cached_property
     def index(self) -> dict[str, int]:
@@ -67,40 +78,3 @@ class Vocabulary:
         keep = (first >= 0) & (second >= 0) & (sentence[:-distance] == sentence[distance - 1 : -1][: len(first)])
         size = len(self.words)
         return sparse.csr_array((np.ones(keep.sum(), np.float32), (first[keep], second[keep])), shape=(size, size))
-
-    @cached_property
-    def profiles(self) -> list[sparse.csr_array]:
-        """Positive PMI of each word with its left neighbours, right neighbours and window: 3 x [words, contexts]."""
-        pairs = [self.pairs(distance) for distance in range(1, WINDOW + 1)]
-        right = sum((pairs[d] / (d + 1) for d in range(1, NEAR)), pairs[0])
-        window = sum(pairs[1:], pairs[0])
-        views, relatives = (
-            [view.tocsr()[:, :CONTEXTS] for view in (right.T, right, window + window.T)],
-            self._relatives(),
-        )
-        shares = (sparse.diags_array(np.minimum(1, n / np.maximum(relatives @ self.counts, 1))) for n in BORROWED)
-        return [_positive_pmi(view + share @ relatives @ view) for view, share in zip(views, shares, strict=True)]
-
-    def _relatives(self) -> sparse.csr_array:
-        """[words, words]: 1 for likely forms of one word. A rare form leans on the contexts of the others."""
-        by_stem: dict[str, list[tuple[int, str]]] = defaultdict(list)
-        for i, word in enumerate(self.words):
-            if len(word) >= STEM and word[0].isalpha():
-                by_stem[word[:STEM]].append((i, word))
-        pairs = [
-            (i, j)
-            for group in by_stem.values()
-            for (i, a), (j, b) in permutations(group, 2)
-            if a[: (shared := max(STEM, len(a) - ENDING, len(b) - ENDING))] == b[:shared]
-        ]
-        return sparse.csr_array(
-            (np.ones(len(pairs)), np.array(pairs, int).reshape(-1, 2).T), shape=(len(self.words),) * 2
-        )
-
-
-def _positive_pmi(counts: sparse.csr_array) -> sparse.csr_array:
-    table = counts.tocoo()
-    contexts = counts.sum(0) ** 0.75
-    expected = counts.sum(1)[table.row] * (contexts / contexts.sum())[table.col]
-    values = np.log((table.data + SMOOTH) / (expected + SMOOTH)).clip(min=0) ** 0.8
-    return sparse.csr_array((values.astype(np.float32), (table.row, table.col)), shape=counts.shape)

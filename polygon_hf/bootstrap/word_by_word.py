@@ -5,12 +5,25 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
+from polygon_hf.bootstrap.evidence.spelling import Respeller
 from polygon_hf.bootstrap.lexicon import CANDIDATES, Lexicon
-from polygon_hf.text.words import join_words, split_words
+from polygon_hf.bootstrap.tables import best_in_rows
+from polygon_hf.bootstrap.unknown import UnknownWords
+from polygon_hf.text.splitting import WordSplitter
+from polygon_hf.text.words import join_words
 
 LANGUAGE_MODEL = 0.8  # its weight against the lexicon
 DISCOUNT = 0.75
+FILLERS = 12
+FEWEST_TO_FILL = 4  # words. A fragment gets no article.
 BATCH = 1024
+
+Chance = np.random.Generator | None  # None takes the best choice
+
+
+def _pick(scores: np.ndarray, random: Chance) -> np.ndarray:
+    """A column for each row of log-weights."""
+    return (scores + random.gumbel(size=scores.shape) if random else scores).argmax(1)
 
 
 class _Bigrams:
@@ -34,49 +47,57 @@ class _Bigrams:
         )
 
 
-class WordByWord:
-    def __init__(self, lexicon: Lexicon) -> None:
-        self.lexicon = lexicon
-        self.index = {code: {w.lower(): i for i, w in enumerate(words)} for code, words in lexicon.words.items()}
-        self.bigrams = {code: _Bigrams(counts) for code, counts in lexicon.bigrams.items()}
-        self.options = {direction: _options(table) for direction, table in lexicon.tables.items()}
+class _Direction:
+    """Each word's best translations and their log-probabilities. The last row is for a word with none."""
 
-    def translate(self, sentences: Sequence[str], source: str, target: str) -> list[str]:
-        return [join_words(words) for words in self.words(sentences, [source] * len(sentences), target)]
+    def __init__(self, lexicon: Lexicon, source: str, target: str) -> None:
+        table = lexicon.tables[source, target].tocoo()
+        places, ranks, _ = best_in_rows(table.row, table.data, CANDIDATES)
+        self.options = np.full((table.shape[0] + 1, CANDIDATES), -1, np.int32)
+        self.scores = np.full(self.options.shape, -100.0, np.float32)
+        self.options[table.row[places], ranks] = table.col[places]
+        self.scores[table.row[places], ranks] = np.log(table.data[places].clip(min=1e-30))
+        self.unspoken: list[float] = lexicon.unspoken.get((source, target), np.zeros(0)).tolist()
+        # The words of the target language that most often stand for no word of the source, and how often.
+        rates = lexicon.unspoken.get((target, source), np.zeros(0))
+        counts = lexicon.words[target].counts
+        rates = rates * counts[: len(rates)] / counts.sum()
+        self.fillers = np.argsort(-rates, kind="stable")[: min(FILLERS, np.count_nonzero(rates))]
+        self.filler_scores = np.log(rates[self.fillers])
+        rules = lexicon.respelling.get((source, target))
+        respeller = None if rules is None else Respeller(rules)
+        self.resolve = UnknownWords(lexicon.words[source], self.options[:-1, 0] >= 0, respeller).resolve
 
-    def words(
-        self, sentences: Sequence[str], sources: Sequence[str], target: str, random: np.random.Generator | None = None
-    ) -> list[list[str]]:
-        """The best translation of each sentence, or with `random` a sampled one. Unknown words are copied."""
-        results = []
-        forms = self.lexicon.words[target]
-        for start in range(0, len(sentences), BATCH):
-            batch = [split_words(sentence) for sentence in sentences[start : start + BATCH]]
-            chosen = self._choose(batch, sources[start : start + BATCH], target, random)
-            for words, numbers in zip(batch, chosen.tolist(), strict=True):
-                result = [forms[n] if n > 0 else word for word, n in zip(words, numbers, strict=False)]
-                if result and not words[0][0].islower():
-                    result[0] = result[0][0].upper() + result[0][1:]
-                results.append(result)
-        return results
+    def read(self, sentence: list[str], random: Chance) -> list[tuple[int, str]]:
+        """The sentence's words with their numbers, less those that the target language would leave out."""
+        words = [found for i, word in enumerate(sentence) for found in self.resolve(word, i == 0)]
+        chances = [self.unspoken[number] if 0 <= number < len(self.unspoken) else 0 for number, _ in words]
+        draws = random.random(len(words)).tolist() if random else [0.5] * len(words)
+        return [word for word, draw, chance in zip(words, draws, chances, strict=True) if draw >= chance] or words
 
-    def _choose(
-        self, batch: list[list[str]], sources: Sequence[str], target: str, random: np.random.Generator | None
-    ) -> np.ndarray:
+    def fill(self, chosen: np.ndarray, lengths: np.ndarray, bigrams: _Bigrams, random: Chance) -> np.ndarray:
+        """[sentences, words]: a word such as an article to put before each word, or 0. The bigrams say where."""
+        previous, fillers = np.pad(chosen, ((0, 0), (1, 0)))[:, :-1], np.zeros_like(chosen)
+        gaps = (np.arange(chosen.shape[1]) < lengths[:, None]) & (lengths[:, None] >= FEWEST_TO_FILL)
+        left, right, middle = previous[gaps][:, None], chosen[gaps][:, None], self.fillers[None]
+        filled = self.filler_scores + bigrams(left, middle) + bigrams(middle, right)
+        fillers[gaps] = np.append(0, self.fillers)[_pick(np.concatenate([bigrams(left, right), filled], 1), random)]
+        return fillers
+
+    def choose(self, batch: list[list[int]], bigrams: _Bigrams, random: Chance) -> np.ndarray:
         """[sentences, words]: Viterbi's path, or one drawn by forward filtering and backward sampling."""
         lengths = np.array([len(words) for words in batch]) + 1  # with the boundary
         options = np.zeros((len(batch), lengths.max() + 1, CANDIDATES), np.int64)
         scores = np.zeros(options.shape)
-        for row, (words, source) in enumerate(zip(batch, sources, strict=True)):
-            numbers = [0, *(self.index[source].get(word.lower(), -1) for word in words), 0]
-            options[row, : len(numbers)], scores[row, : len(numbers)] = (
-                x[numbers] for x in self.options[source, target]
-            )
+        for row, words in enumerate(batch):
+            numbers = [0, *words, 0]
+            options[row, : len(numbers)] = self.options[numbers]
+            scores[row, : len(numbers)] = self.scores[numbers]
         links = []
         for t in range(1, options.shape[1]):
             live = lengths >= t
             link = np.zeros((len(batch), CANDIDATES, CANDIDATES))
-            link[live] = LANGUAGE_MODEL * self.bigrams[target](options[live, t - 1, :, None], options[live, t, None])
+            link[live] = LANGUAGE_MODEL * bigrams(options[live, t - 1, :, None], options[live, t, None])
             link += scores[:, t - 1, :, None]
             best = link.max(1)
             scores[:, t] += best + np.log(np.exp(link - best[:, None]).sum(1)) if random else best
@@ -85,22 +106,39 @@ class WordByWord:
         chosen = np.zeros(options.shape[:2], np.int64)
         for t in reversed(range(len(links))):
             earlier = links[t][rows, :, choice]
-            choice = (earlier + random.gumbel(size=earlier.shape) if random else earlier).argmax(1)
+            choice = _pick(earlier, random)
             chosen[:, t] = options[rows, t, choice]
         return chosen[:, 1:]
 
 
-def _options(table: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
-    """Each word's best translations and their log-probabilities, and a last row for unknown words."""
-    entries = table.tocoo()
-    order = np.lexsort((-entries.data, entries.row))
-    row, column, probability = entries.row[order], entries.col[order], entries.data[order]
-    rank = np.arange(len(row)) - table.indptr[row]
-    keep = rank < CANDIDATES
-    options = np.full((table.shape[0] + 1, CANDIDATES), -1, np.int32)
-    scores = np.full(options.shape, -100.0, np.float32)
-    options[row[keep], rank[keep]], scores[row[keep], rank[keep]] = (
-        column[keep],
-        np.log(probability[keep].clip(min=1e-30)),
-    )
-    return options, scores
+class WordByWord:
+    def __init__(self, lexicon: Lexicon) -> None:
+        self.lexicon = lexicon
+        self.splitters = {code: WordSplitter(words.pieces) for code, words in lexicon.words.items()}
+        self.bigrams = {code: _Bigrams(words.bigrams) for code, words in lexicon.words.items()}
+        self.directions = {direction: _Direction(lexicon, *direction) for direction in lexicon.tables}
+
+    def translate(self, sentences: Sequence[str], source: str, target: str) -> list[str]:
+        return [join_words(words) for words in self.words(sentences, source, target)]
+
+    def words(self, sentences: Sequence[str], source: str, target: str, random: Chance = None) -> list[list[str]]:
+        """The best translation of each sentence, or with `random` a sampled one."""
+        batches = (sentences[start : start + BATCH] for start in range(0, len(sentences), BATCH))
+        return [words for batch in batches for words in self._batch(batch, source, target, random)]
+
+    def _batch(self, sentences: Sequence[str], source: str, target: str, random: Chance) -> list[list[str]]:
+        direction, bigrams = self.directions[source, target], self.bigrams[target]
+        read = [direction.read(self.splitters[source](sentence), random) for sentence in sentences]
+        chosen = direction.choose([[number for number, _ in row] for row in read], bigrams, random)
+        fillers = direction.fill(chosen, np.array([len(row) for row in read]), bigrams, random)
+        results, forms = [], self.lexicon.words[target].forms
+        for sentence, row, numbers, before in zip(sentences, read, chosen.tolist(), fillers.tolist(), strict=True):
+            result = []
+            for (_, word), number, filler in zip(row, numbers, before, strict=False):
+                if filler:
+                    result.append(forms[filler])
+                result.append(forms[number] if number > 0 else word)
+            if result and not sentence[0].islower():
+                result[0] = result[0][0].upper() + result[0][1:]
+            results.append(result)
+        return results

@@ -18,9 +18,10 @@ def main(arguments: Sequence[str]) -> None:
     if args.output_dir.is_file() or any(args.output_dir.glob("*-*.tsv")):
         raise PolygonError(f"{args.output_dir} already holds a lexicon or is a file. Choose another --output_dir.")
 
-    from polygon_hf.bootstrap.start import Start
+    from polygon_hf.bootstrap.materials import Materials
+    from polygon_hf.bootstrap.products import Products
     from polygon_hf.model.device import tune_process
 
     tune_process()
-    Start(options).lexicon().write_tables(args.output_dir)
+    Products(Materials(options)).lexicon.write_tables(args.output_dir)
     print(f"The lexicons are in {args.output_dir}")

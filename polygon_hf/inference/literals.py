@@ -1,11 +1,13 @@
 """Numbers, addresses, markup and unseen characters pass through the model as placeholders."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import cycle
 from typing import NamedTuple
 
 import regex
 
 from polygon_hf.text.languages import UNSPACED
+from polygon_hf.text.noise import Span
 from polygon_hf.text.words import BLANK, PLACEHOLDERS
 
 _MARK = regex.compile(rf"( ?)([{PLACEHOLDERS}])( ?)")
@@ -34,23 +36,32 @@ class Literals:
             rf"|{unseen}+|(?![‘’“”„«»–—…])[^{known} ])"
         )
         self._suspect = regex.compile(rf"[^{known} ]|[\p{{N}}<@{{]|://|www\.")
-        self._pattern = regex.compile(rf"{one}(?: ?{one})*", regex.V1)
+        self._pattern = regex.compile(one, regex.V1)
 
-    def hide(self, sentence: str) -> tuple[str, list[Literal]]:
+    def hide(self, sentence: str, also: Sequence[Span] = ()) -> tuple[str, list[Literal]]:
         """The sentence with placeholders, and what they stand for. There may be more of these than placeholders."""
-        literals: list[Literal] = []
-        if not self._suspect.search(sentence):
-            return sentence, literals
+        found = self._pattern.finditer(sentence) if self._suspect.search(sentence) else ()
+        spans = _merged([*also, *(match.span() for match in found)], sentence)
+        if not spans:
+            return sentence, []
+        literals, hidden, done = [], "", 0
+        for (start, end), mark in zip(spans, cycle(PLACEHOLDERS)):
+            before, after = sentence[max(start - 1, 0) : start], sentence[end : end + 1]
+            literals.append(Literal(sentence[start:end], before, after, start / len(sentence)))
+            hidden += f"{sentence[done:start]} {mark}{' ' if after.isalnum() else ''}"
+            done = end
+        return " ".join((hidden + sentence[done:]).split()), literals
 
-        def replace(match: regex.Match[str]) -> str:
-            start, end = match.span()
-            literals.append(
-                Literal(match[0], sentence[max(start - 1, 0) : start], sentence[end : end + 1], start / len(sentence))
-            )
-            mark = PLACEHOLDERS[(len(literals) - 1) % len(PLACEHOLDERS)]
-            return f" {mark} " if literals[-1].after.isalnum() else f" {mark}"
 
-        return " ".join(self._pattern.sub(replace, sentence).split()), literals
+def _merged(spans: list[Span], sentence: str) -> list[Span]:
+    """Spans that overlap, or have only a space or a hyphen between them, become one."""
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        if merged and sentence[merged[-1][1] : start] in ("", " ", "-"):
+            merged[-1] = merged[-1][0], max(end, merged[-1][1])
+        else:
+            merged.append((start, end))
+    return merged
 
 
 def restore(translation: str, literals: list[Literal]) -> str:

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 import regex
 
+from polygon_hf.inference.known_words import KnownWords
 from polygon_hf.inference.literals import Literal, Literals, restore
 from polygon_hf.text.languages import UNSPACED
 from polygon_hf.text.tokenizer import Codec
 from polygon_hf.text.words import PLACEHOLDERS, has_content, normalise, split_sentences
 
 _LETTER = regex.compile(r"\p{L}")
-_WORD = regex.compile(r"[\p{L}\p{M}]+")
 _INNER_STOP = regex.compile(r"[\p{Sentence_Terminal}…;].")
 _CUTS = [regex.compile(cut) for cut in (r"[;:,] |[；：，、]", " ")]
 _UNSPACED_END = regex.compile(rf"[{UNSPACED}。！？，、]$")
@@ -33,12 +33,14 @@ class Piece:
             return self.source
         if self.continues and not self.source.endswith("."):
             translation = translation.removesuffix(".")
+        if self.source[0].isupper() and self.hidden[0].islower():
+            translation = translation[0].upper() + translation[1:]
         return restore(translation.upper() if self.upper else translation, self.literals)
 
 
 class Segmenter:
-    def __init__(self, codec: Codec, longest: int) -> None:
-        self.codec, self.longest = codec, longest
+    def __init__(self, codec: Codec, longest: int, copied: str | None = None) -> None:
+        self.codec, self.longest, self.words = codec, longest, KnownWords(codec, copied)
         alphabet = {token for token in codec.vocab if len(token) == 1}
         self.literals = Literals(alphabet | {c.upper() for c in alphabet if len(c.upper()) == 1} | set(".,;:!?'\"()-"))
         self.plain = str.maketrans({mark: plain for mark, plain in _PLAIN.items() if mark not in alphabet})
@@ -58,24 +60,15 @@ class Segmenter:
         )
 
     def _piece(self, source: str, continues: bool = False) -> Piece:
-        hidden, literals = self.literals.hide(source) if has_content(source) else ("", [])
+        if not has_content(source):
+            return Piece(source)
+        hidden, literals = self.literals.hide(source)
+        upper = hidden.isupper() and len(_LETTER.findall(hidden)) > 2
+        if not upper and (unknown := self.words.unknown_spans(source)):
+            hidden, literals = self.literals.hide(source, unknown)
         if not _LETTER.search(hidden):
             return Piece(source)
-        hidden = hidden.translate(self.plain)
-        upper = hidden.isupper() and len(_LETTER.findall(hidden)) > 2
-        if upper or regex.search(r"\p{Lu}{3}", hidden):
-            hidden = _WORD.sub(lambda word: self._usual_case(word[0], upper), hidden)
-            hidden = hidden[0].upper() + hidden[1:] if source[0].isupper() else hidden
-        return Piece(source, hidden, literals, upper, continues)
-
-    def _usual_case(self, word: str, shouting: bool) -> str:
-        """The spelling with the fewest tokens, and then the most frequent. Elsewhere an acronym stays."""
-        if not word.isupper() or (len(word) < 3 and not shouting):
-            return word
-        forms = [word.lower(), word.capitalize(), word]
-        ids = dict(zip(forms, self.codec.encode(forms), strict=True))
-        best = min(forms, key=lambda form: len(ids[form]))
-        return best if shouting or len(ids[best]) == 2 else word
+        return Piece(source, self.words.usual_case(hidden.translate(self.plain), upper), literals, upper, continues)
 
     def _encode(self, pieces: Sequence[Piece]) -> None:
         pieces = [piece for piece in pieces if piece.hidden]

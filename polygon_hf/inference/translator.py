@@ -49,7 +49,7 @@ class Translator:
             state = {name: tensor.to(device) for name, tensor in stored.state.items()}
             weights = Weights(state, stored.config, resolve_precision(precision, device))
         self.codec, self.engine = stored.codec, Engine(weights, batch_size=batch_size)
-        self.segmenter = Segmenter(self.codec, stored.config["longest_sentence"])
+        self.segmenter = Segmenter(self.codec, stored.config["longest_sentence"], stored.config.get("copied"))
 
     @classmethod
     def from_pretrained(cls, model: str | Path, **options: Any) -> Self:

@@ -3,16 +3,21 @@
 import numpy as np
 import torch
 import torch.nn.functional as F
+from scipy import sparse
 from torch import Tensor
 from transformers import GenerationConfig, MarianConfig, MarianMTModel
 
-from polygon_hf.model.weights import NEVER, Weights
+from polygon_hf.model.weights import NEVER, Shortlist, Weights
 from polygon_hf.settings import ModelOptions
 from polygon_hf.storage import FORMAT, FORMAT_KEY
 from polygon_hf.text.tokenizer import EOS_ID, Codec
 
 HEAD_WIDTH = 64
 BEAMS = 4
+EMBEDDING_LENGTH = 0.7
+POSITION_SHARE = 0.22  # of the width. More makes positions clearer, and words less distinct.
+OUTPUT_GAIN = 1.5
+CHANCE_PART = 0.3  # of a starting vector. It keeps apart the words that are used alike.
 
 
 def build_model(options: ModelOptions, codec: Codec) -> MarianMTModel:
@@ -55,12 +60,41 @@ def build_model(options: ModelOptions, codec: Codec) -> MarianMTModel:
 @torch.no_grad()
 def set_embeddings(model: MarianMTModel, vectors: Tensor) -> None:
     """Start from vectors [vocabulary, any width], turned at random into the model's. Zero rows stay random."""
-    width = model.config.d_model
-    turned = F.normalize(vectors @ torch.nn.init.orthogonal_(torch.empty(vectors.shape[1], width)))
-    rows = 0.7 * F.normalize(turned + 0.3 * F.normalize(torch.randn_like(turned)))
+    turned = F.normalize(vectors @ torch.nn.init.orthogonal_(torch.empty(vectors.shape[1], model.config.d_model)))
+    rows = _as_embeddings(turned + CHANCE_PART * F.normalize(torch.randn_like(turned)))
     rows[-1] = 0  # <pad>
     for table in embedding_tables(model):
         table.copy_(rows)
+
+
+@torch.no_grad()
+def mix_embeddings(model: MarianMTModel, features: sparse.csr_array, meaningful: np.ndarray, kept: np.ndarray) -> None:
+    """Make each row that is not `kept` the sum of its features' vectors, by `features` [tokens, features].
+
+    A feature's vector is the mean of its `meaningful` tokens' rows, or random if it has none.
+    """
+    vectors = torch.randn(features.shape[1], model.config.d_model)
+    for table in embedding_tables(model):
+        means = mix_rows(features[meaningful].T.tocsr(), table[meaningful]) if meaningful.any() else 0 * vectors
+        rows = mix_rows(features, _as_embeddings(F.normalize(means) + CHANCE_PART * F.normalize(vectors)))
+        table[~kept] = rows[~kept]
+
+
+def _as_embeddings(vectors: Tensor) -> Tensor:
+    """Rows of the usual length, which leave the dimensions that tell neighbouring positions apart to those."""
+    return EMBEDDING_LENGTH * F.normalize(vectors * _free_of_positions(vectors.shape[1]))
+
+
+def _free_of_positions(width: int) -> Tensor:
+    """[width]: 0 where the sines and cosines of positions turn fastest, and 1 elsewhere."""
+    return (torch.arange(width) % (width // 2) >= int(POSITION_SHARE * width / 2)).float()
+
+
+def mix_rows(weights: sparse.csr_array, rows: Tensor) -> Tensor:
+    """weights @ rows, on the device of `rows`."""
+    parts = (weights.indices.astype(np.int64), weights.indptr.astype(np.int64), weights.data)
+    columns, starts, values = (torch.from_numpy(part).to(rows.device) for part in parts)
+    return F.embedding_bag(columns, rows, starts, mode="sum", per_sample_weights=values, include_last_offset=True)
 
 
 def embedding_tables(model: MarianMTModel) -> list[Tensor]:
@@ -70,21 +104,23 @@ def embedding_tables(model: MarianMTModel) -> list[Tensor]:
 
 @torch.no_grad()
 def _start_by_copying(model: MarianMTModel) -> None:
-    """Make cross-attention pass the source's embeddings on unchanged.
+    """Make the model favour the source's words, and whatever lies near them, from its first step.
 
-    Through the tied output layer, the model then favours the source's words, and whatever lies near them,
-    from its first step. Learning that from a random start takes a good part of a short run.
+    Cross-attention passes the source's embeddings on negated, and the last norm negates them again for the tied
+    output layer. The decoder's own input is negated only once, so the model starts out shunning its last word.
+    Learning either from a random start takes a good part of a short run.
     """
-    for layer in model.get_decoder().layers:
+    layers, words = model.get_decoder().layers, _free_of_positions(model.config.d_model)
+    for layer in layers:
         turn = torch.nn.init.orthogonal_(layer.encoder_attn.v_proj.weight)
-        layer.encoder_attn.out_proj.weight.copy_(turn.T)
+        layer.encoder_attn.out_proj.weight.copy_(-turn.T * words[:, None])
+    layers[-1].final_layer_norm.weight.fill_(-OUTPUT_GAIN)
 
 
 @torch.no_grad()
-def set_output_bias(model: MarianMTModel, counts: np.ndarray) -> None:
-    """Start from the tokens' frequencies. Marian stores this bias and never trains it."""
-    logs = torch.from_numpy(counts[:-1] + 1.0).log()
-    model.final_logits_bias[0, :-1] = logs - logs.median()
+def set_output_bias(model: MarianMTModel, bias: np.ndarray) -> None:
+    """Marian stores this bias and never trains it. That of <pad> stays."""
+    model.final_logits_bias[0, :-1] = torch.from_numpy(bias[:-1] - np.median(bias))
 
 
 @torch.no_grad()
@@ -110,5 +146,5 @@ def inherit(model: MarianMTModel, codec: Codec, state: dict[str, Tensor], base: 
             tensor.copy_(state[name])
 
 
-def view_weights(model: MarianMTModel, dtype: torch.dtype) -> Weights:
-    return Weights(model.state_dict(keep_vars=True), vars(model.config), dtype)
+def view_weights(model: MarianMTModel, dtype: torch.dtype, shortlist: Shortlist | None = None) -> Weights:
+    return Weights(model.state_dict(keep_vars=True), vars(model.config), dtype, shortlist)

@@ -56,7 +56,7 @@ class _OutputLayer(torch.autograd.Function):
             if probabilities is None:
                 _, probabilities = _distribution(hidden[part], weight, bias)
             d_logits = probabilities.mul_(on_all[part, None]).to(hidden.dtype)
-            d_logits.scatter_add_(1, targets[part, None], on_target[part, None])
+            d_logits[torch.arange(len(d_logits), device=hidden.device), targets[part]] += on_target[part]
             d_hidden.append(d_logits @ weight)
             d_weight.addmm_(d_logits.T, hidden[part])
         return torch.cat(d_hidden), d_weight, None, None
@@ -68,7 +68,7 @@ def score(weights: Weights, rows: Sequence[Row], dropout: float = 0.0) -> Scores
     states = encode(weights, source, dropout)
     hidden = decode(weights, states, source, target, dropout)
     # <pad> is the last row. Its bias keeps its probability at zero, and so its gradient.
-    picked, normaliser = _OutputLayer.apply(hidden, weights.output, weights.output_bias, target.tokens)
+    picked, normaliser = _OutputLayer.apply(hidden, weights.output, weights.output_bias, weights.rows(target.tokens))
     mean_logit = _mean_logit(weights, hidden)
     per_token = torch.stack([picked, mean_logit - normaliser], 1) * target.real[:, None]
     log_probs, uniform = per_token.new_zeros(len(rows), 2).index_add(0, target.row, per_token).unbind(1)

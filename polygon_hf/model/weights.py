@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -14,6 +14,14 @@ from polygon_hf.errors import PolygonError
 
 Layer = Callable[[Tensor], Tensor]
 NEVER = -1e4  # an output bias that rules a token out, and is finite in fp16
+
+
+class Shortlist(NamedTuple):
+    """The only tokens that a step reads or scores, in rising order and ending with <pad>."""
+
+    tokens: Tensor
+    table: Tensor  # [tokens, width]
+    bias: Tensor  # [tokens]
 
 
 @dataclass
@@ -69,31 +77,43 @@ def sinusoids(length: int, width: int, device: torch.device) -> Tensor:
 class Weights:
     """A view of a Marian state dict. Gradients flow back to it unless they are switched off."""
 
-    def __init__(self, state: Mapping[str, Tensor], config: Mapping[str, Any], dtype: torch.dtype) -> None:
+    def __init__(
+        self,
+        state: Mapping[str, Tensor],
+        config: Mapping[str, Any],
+        dtype: torch.dtype,
+        shortlist: Shortlist | None = None,
+    ) -> None:
         if config["activation_function"] != "relu":
             raise PolygonError(f"Only relu models are supported, and this one uses {config['activation_function']}.")
-        self._state, self.dtype = state, dtype
+        self._state, self.dtype, self._shortlist = state, dtype, shortlist
         self.width: int = config["d_model"]
         self.heads: int = config["decoder_attention_heads"]
         self.eos: int = config["eos_token_id"]
         self.pad: int = config["pad_token_id"]
         self.max_length: int = config["max_position_embeddings"]
         self.scale = math.sqrt(self.width) if config["scale_embedding"] else 1.0
-        if config["share_encoder_decoder_embeddings"]:
+        if shortlist:
+            self.source = self.target = shortlist.table
+        elif config["share_encoder_decoder_embeddings"]:
             self.source = self.target = state["model.shared.weight"]
         else:
             self.source = state["model.encoder.embed_tokens.weight"]
             self.target = state["model.decoder.embed_tokens.weight"]
         self.device = self.target.device
         self.output = self.target.to(dtype)
-        self.output_bias = state["final_logits_bias"][0].to(dtype)
+        self.output_bias = (shortlist.bias if shortlist else state["final_logits_bias"][0]).to(dtype)
         self.positions = sinusoids(self.max_length, self.width, self.device)
         self.encoder = [Block(*self._block(f"model.encoder.layers.{i}")) for i in range(config["encoder_layers"])]
         self.decoder = [self._decoder_block(f"model.decoder.layers.{i}") for i in range(config["decoder_layers"])]
 
+    def rows(self, tokens: Tensor) -> Tensor:
+        """Where the tables hold these tokens."""
+        return torch.searchsorted(self._shortlist.tokens, tokens) if self._shortlist else tokens
+
     def embed(self, table: Tensor, tokens: Tensor, positions: Tensor) -> Tensor:
         """<pad> starts the decoder. Its row gets no gradient and stays zero, as CTranslate2 assumes."""
-        vectors = F.embedding(tokens, table, padding_idx=self.pad)
+        vectors = F.embedding(self.rows(tokens), table, padding_idx=len(table) - 1)
         return torch.add(self.positions.index_select(0, positions), vectors, alpha=self.scale).to(self.dtype)
 
     def _fused(self, names: tuple[str, ...], kind: str) -> Tensor:

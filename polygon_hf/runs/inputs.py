@@ -4,7 +4,7 @@ import logging
 from dataclasses import dataclass
 from typing import Any
 
-from polygon_hf.bootstrap.start import Start
+from polygon_hf.bootstrap.materials import Materials
 from polygon_hf.errors import PolygonError
 from polygon_hf.model.loading import WEIGHTS, StoredModel, load_model, locate
 from polygon_hf.record import RECORD, Record
@@ -20,53 +20,57 @@ MIN_SENTENCES = 20
 
 @dataclass(frozen=True)
 class Inputs:
-    start: Start
+    materials: Materials
     base: StoredModel | None  # of --init_from
     dev: dict[str, list[str]]
     test: dict[str, list[str]]
     fingerprints: dict[str, str]  # of whatever shapes the weights
 
     def corpus_facts(self) -> dict[str, dict[str, Any]]:
-        return {name: {"sentences": len(text), "dropped": text.dropped} for name, text in self.start.corpora.items()}
+        return {
+            name: {"sentences": len(text), "dropped": text.dropped} for name, text in self.materials.corpora.items()
+        }
 
 
 def read_inputs(options: PolygonOptions) -> Inputs:
     base = load_model(options.init_from) if options.init_from else None
-    start = Start(options)
-    for code, text in start.texts.items():
+    materials = Materials(options)
+    for code, text in materials.texts.items():
         if (count := len(text) + len(text.held_out[code])) < MIN_SENTENCES:
             raise PolygonError(f"{code} has {count} usable sentences. At least {MIN_SENTENCES} are needed.")
-    if base and (missing := [code for code in base.codec.languages if code not in start.languages]):
+    if base and (missing := [code for code in base.codec.languages if code not in materials.languages]):
         raise PolygonError(f"--init_from: give text for {', '.join(missing)} too, or the model would forget it.")
-    dev = read_aligned(options.dev, "dev", options.encoding, start.languages) if options.dev else {}
-    test = read_aligned(options.test, "test", options.encoding, start.languages) if options.test else {}
+    dev = read_aligned(options.dev, "dev", options.encoding, materials.languages) if options.dev else {}
+    test = read_aligned(options.test, "test", options.encoding, materials.languages) if options.test else {}
     if any(dev.get(code) == lines for code, lines in test.items()):
         raise PolygonError("--dev and --test are the same text. A set that picks the checkpoint cannot also test it.")
-    warn_of_overlap("dev", dev, start)
-    warn_of_overlap("test", test, start)
-    fingerprints = start.fingerprints | {name: text.origin for name, text in start.corpora.items()}
-    fingerprints["word_list"] = digest([word_list.origin for word_list in start.word_lists])
+    warn_of_overlap("dev", dev, materials)
+    warn_of_overlap("test", test, materials)
+    fingerprints = materials.fingerprints | {name: text.origin for name, text in materials.corpora.items()}
+    fingerprints["word_list"] = digest([word_list.origin for word_list in materials.word_lists])
     fingerprints |= {f"dev {code}": digest(lines) for code, lines in dev.items()}
     if options.init_from:
         fingerprints["init_from"] = file_digest(locate(options.init_from) / WEIGHTS)
-    return Inputs(start, base, dev, test, fingerprints)
+    return Inputs(materials, base, dev, test, fingerprints)
 
 
-def warn_of_overlap(option: str, texts: dict[str, list[str]], start: Start) -> None:
+def warn_of_overlap(option: str, texts: dict[str, list[str]], materials: Materials) -> None:
     for code, lines in texts.items():
-        if count := count_in_training(lines, code, start.corpora.values()):
+        if count := count_in_training(lines, code, materials.corpora.values()):
             logger.warning(
                 f"--{option}: {count:,} of {len(lines):,} {code} lines stand in the training text, "
                 "so its scores may be too high."
             )
 
 
-def supervision(options: PolygonOptions) -> list[str]:
+def supervision(options: PolygonOptions, materials: Materials) -> list[str]:
     """Whatever a run uses besides monolingual text, in the words of its card."""
+    teacher = materials.teacher
     used = {
         "parallel text": options.parallel,
         "a bilingual word list": options.word_list,
         "pretrained word vectors": options.embeddings,
+        f"the pretrained model {teacher and teacher.name} as a teacher for its lexicon": teacher,
         "an earlier model as its start": options.init_from,
         "a parallel development set to pick the checkpoint": options.dev,
     }

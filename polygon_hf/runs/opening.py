@@ -68,17 +68,17 @@ def open_run(args: PolygonTrainingArguments, pacing: Pacing, own_parts: Sequence
     data = inputs.fingerprints | dict.fromkeys(own_parts, "the user's")
     if earlier:
         recipe.check_same_data(folder, earlier, data)
-        record = recipe.with_new_limits(earlier, asked, inputs.start)
+        record = recipe.with_new_limits(earlier, asked, inputs.materials)
     else:
         asked = Recipe(asked, recipe.inherited_settings(asked, inputs.base) if inputs.base else {})
         record = Record(
-            inputs.start.languages,
+            inputs.materials.languages,
             settings=recipe.recorded_settings(asked),
             given=recipe.given_settings(args),
-            chosen=plan.choose(asked, inputs.start),
+            chosen=plan.choose(asked, inputs.materials),
             data=data,
             corpora=inputs.corpus_facts(),
-            supervision=[*supervision(args), *(f"its maker's own {part}" for part in own_parts)],
+            supervision=[*supervision(args, inputs.materials), *(f"its maker's own {part}" for part in own_parts)],
             lineage=lineage(args),
         )
     record = from_main(record)  # machines may differ, and so choose differently

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from polygon_hf.bootstrap.start import Start
+from polygon_hf.bootstrap.materials import Materials
 from polygon_hf.training.recipe import TrainingSettings
 
 
@@ -21,21 +21,23 @@ class Size(NamedTuple):
 
 # The first two were compared on real text. The others follow common practice.
 SIZES = [
-    Size(128, 2, 2, 512, 35_000, 0, 0),
-    Size(192, 3, 2, 512, 21_000, 9, 10_000),
+    Size(192, 1, 2, 256, 24_000, 0, 0),
+    Size(192, 2, 2, 512, 20_000, 15, 10_000),
     Size(256, 3, 3, 1024, 11_000, 100, 20_000),
     Size(384, 4, 3, 1536, 5_000, 500, 200_000),
     Size(512, 6, 6, 2048, 1_800, 5000, 2_000_000),
 ]
+WORDS = 32_000  # tokens for each language. More cover rarer words, and make translation slower.
+MOST_WORDS = 128_000
 TRILINGUAL_COST = 1.8  # in time, over a whole run
 GPU_CORES = 100  # a guess at the worth of one GPU
 DEFAULT_EPOCHS, MAX_EPOCHS = 10, 60
 DEFAULT_SENTENCES = {"cpu": 1_000_000, "gpu": 50_000_000}  # most that a run with no limit trains on
 
 
-def choose(args: TrainingSettings, start: Start) -> dict[str, Any]:
+def choose(args: TrainingSettings, materials: Materials) -> dict[str, Any]:
     """A value for each open setting."""
-    text = sum(map(len, start.texts.values()))
+    text = sum(map(len, materials.texts.values()))
     device = "cpu" if args.device.type == "cpu" else "gpu"
     processes = args.world_size * args.gradient_accumulation_steps
     batch = args.per_device_train_batch_size or (64 if device == "cpu" else 256)
@@ -51,19 +53,26 @@ def choose(args: TrainingSettings, start: Start) -> dict[str, Any]:
         cores = args.world_size * (torch.get_num_threads() if device == "cpu" else GPU_CORES)
         work = min(work, args.max_minutes * cores / (3 if args.dtype == torch.float32 else 1))
     size = [size for size in SIZES if size.work <= work and size.text <= text][-1]
-    partners = len(start.languages) - 1
+    partners = len(materials.languages) - 1
     expected = min(most, work * size.speed / (TRILINGUAL_COST if partners > 1 else 1)) if args.max_minutes else most
     if not args.per_device_train_batch_size and args.max_steps < 0 and device == "cpu" and expected > 400_000:
         batch *= 2
-    epochs, paired = expected / text / partners, sum(map(len, start.parallel))
+    epochs, paired = expected / text / partners, sum(map(len, materials.parallel))
     rate = (3e-3 if args.muon else 2e-3) / (3 if args.init_from else 1)  # a trained model forgets at the full rate
     chosen = {
         **{name: getattr(size, name) for name in Size._fields[:4]},
-        "vocab_size": 12_000 if device == "cpu" or text < 1_000_000 else 32_000,
-        "dropout": 0.0 if epochs < 3 else 0.1 if epochs < 12 else 0.2,  # passes in each direction
-        "learning_rate": round(rate * (128 / (args.d_model or size.d_model)) ** 0.75, 5),
+        "vocab_size": _vocabulary(args, len(materials.languages), large=device == "gpu" and text >= 1_000_000),
+        "dropout": 0.0 if epochs < 4 else 0.1 if epochs < 30 else 0.2,  # passes in each direction
+        "learning_rate": round(rate * min(1, 192 / (args.d_model or size.d_model)) ** 0.75, 5),
         "per_device_train_batch_size": batch,
         "max_steps": math.ceil(most / (batch * processes)),
         "parallel_weight": f"{min(1.0, max(0.1, math.sqrt(2 * paired / text))) if paired else 0:.2f}",
     }
     return {name: value for name, value in chosen.items() if getattr(args, name) in (None, -1)}
+
+
+def _vocabulary(args: TrainingSettings, languages: int, large: bool) -> int:
+    """An upper bound: a text with few words gets few tokens. Without ties, each token costs time in every step."""
+    if args.ties_embeddings:
+        return min(MOST_WORDS, WORDS * languages)
+    return 32_000 if large else 12_000

@@ -17,12 +17,17 @@ _PAPER: dict[str, Any] = {
     "lr_scheduler_type": "constant",
     "warmup_steps": 0,
     "warm_start": "0",
+    "embedding_init": "joint",
     "lexicon_init": False,
+    "label_smoothing_factor": 0.1,
+    "name_rate": 0.0,
+    "fragment_rate": 0.0,
     "denoising_weight": "0:1,0.3:0.1",
     "trilingual_weight": "0",
     "word_drop": 0.1,
     "word_blank": 0.1,
     "word_shuffle": 3,
+    "noise_passes": 0.0,
 }
 _MAPPED: dict[str, Any] = _PAPER | {"lexicon": "vectors", "embedding_init": "mapped", "denoising_weight": "1"}
 _ARTETXE: dict[str, Any] = _MAPPED | {

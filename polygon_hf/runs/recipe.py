@@ -7,7 +7,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from polygon_hf.bootstrap.start import Start
+from polygon_hf.bootstrap.materials import Materials
 from polygon_hf.errors import PolygonError
 from polygon_hf.model.loading import StoredModel
 from polygon_hf.record import Record
@@ -18,7 +18,7 @@ from polygon_hf.training.recipe import Recipe, TrainingSettings
 
 logger = logging.getLogger(__name__)
 
-_PLACES = {"output_dir", "cache_dir", "init_from", *LISTS}
+_PLACES = {"output_dir", "cache_dir", "init_from", "teacher", *LISTS}
 _HARMLESS = {
     "threads",
     "encoding",
@@ -105,7 +105,7 @@ def another_run(folder: object, changes: list[str]) -> PolygonError:
     )
 
 
-def with_new_limits(earlier: Record, asked: Recipe, start: Start) -> Record:
+def with_new_limits(earlier: Record, asked: Recipe, materials: Materials) -> Record:
     """The record of a run that goes on to other limits. Its model, batch and rate stay as they were chosen."""
     limits = {name: getattr(asked, name) for name in LIMITS}
     if all(earlier.settings[name] == value for name, value in limits.items()):
@@ -114,7 +114,7 @@ def with_new_limits(earlier: Record, asked: Recipe, start: Start) -> Record:
         return earlier
     chosen = {name: value for name, value in earlier.chosen.items() if name != "max_steps"}
     if asked.max_steps < 0:
-        chosen["max_steps"] = plan.choose(Recipe(asked, chosen), start)["max_steps"]
+        chosen["max_steps"] = plan.choose(Recipe(asked, chosen), materials)["max_steps"]
     steps, minutes = earlier.training.get("steps", 0), earlier.training.get("minutes", 0)
     max_steps = chosen.get("max_steps", asked.max_steps)
     if max_steps <= steps or (asked.max_minutes or math.inf) <= minutes:
@@ -123,7 +123,7 @@ def with_new_limits(earlier: Record, asked: Recipe, start: Start) -> Record:
             f"{asked.output_dir} has already trained for {steps} steps and {minutes:.1f} minutes. "
             f"To train on, give a {short} above that: a limit counts the whole run."
         )
-    if (width := plan.choose(asked, start).get("d_model", 0)) > chosen.get("d_model", math.inf):
+    if (width := plan.choose(asked, materials).get("d_model", 0)) > chosen.get("d_model", math.inf):
         logger.info(
             "This goes on with a model of width %d. With these limits, a run in a new --output_dir would get "
             "width %d, and keep the preparation.",

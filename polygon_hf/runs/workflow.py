@@ -13,6 +13,7 @@ import torch
 from transformers import MarianMTModel, PreTrainedTokenizerFast, TrainerCallback
 from transformers.trainer_utils import TrainOutput
 
+from polygon_hf.bootstrap.products import Products
 from polygon_hf.bootstrap.word_by_word import WordByWord
 from polygon_hf.errors import PolygonError
 from polygon_hf.hub.card import save_with_card
@@ -196,10 +197,10 @@ def _build_parts(
     stored = _stored_model_folder(run)
     ready = None
     if model is not None:
-        ready = models.own_model(model, tokenizer, recipe, inputs.start.languages)
+        ready = models.own_model(model, tokenizer, recipe, inputs.materials.languages)
     elif stored:
         ready = models.stored_model(stored, recipe)
-    parts = prepare(recipe, inputs.start, inputs.base, ready)
+    parts = prepare(recipe, inputs.materials, inputs.base, ready)
     if objectives is None:
         return parts
     chosen = list(objectives(list(parts.objectives)) if callable(objectives) else objectives)
@@ -236,7 +237,7 @@ def _run_word_by_word(args: PolygonTrainingArguments, pacing: Pacing) -> Record:
         record, unscored = run.record, together(partial(needs_scoring, run))
         if record.finished and not unscored:
             return record
-        translator = WordByWord(run.inputs.start.lexicon())
+        translator = WordByWord(Products(run.inputs.materials).lexicon)
         if not record.finished:
             together(lambda: translator.lexicon.write_tables(run.folder / LEXICON) if run.main else None)
             record.training = {"steps": 0, "minutes": pacing.seconds / 60, "hardware": run.hardware(), "parameters": 0}

@@ -1,9 +1,20 @@
 """The noise model M of Eq. 2, and placeholders that teach a model to copy."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from random import Random
 
+import regex
+
+from polygon_hf.text.languages import UNSPACED
 from polygon_hf.text.words import BLANK, PLACEHOLDERS
+
+Span = tuple[int, int]
+_LONGER_WORD = regex.compile(
+    rf"(?<!\S)[[\p{{L}}\p{{M}}]--[{UNSPACED}]]{{5,}}(?=[.,]?(?!\S))|\p{{Han}}{{2,4}}|\p{{Katakana}}[\p{{Katakana}}ー]+",
+    regex.V1,
+)
+_NUMBER = regex.compile(rf"(?<![^\s{UNSPACED}])\d+(?![^\s{UNSPACED}])")
 
 
 @dataclass(frozen=True)
@@ -30,15 +41,25 @@ class Noise:
         return kept
 
 
+def replaceable_spans(sentence: str) -> list[Span]:
+    """Where the longer words stand, in whose place a name could be."""
+    return [word.span() for word in _LONGER_WORD.finditer(sentence)]
+
+
+def replace_spans(sentence: str, replacements: Mapping[Span, str]) -> str:
+    """Spaces part each replacement from any letter beside it."""
+    for (start, end), text in sorted(replacements.items(), reverse=True):
+        before, after = sentence[:start], sentence[end:]
+        sentence = before + " " * before[-1:].isalnum() + text + " " * after[:1].isalnum() + after
+    return sentence
+
+
 def add_placeholders(sentence: str, rate: float, random: Random) -> str:
     """Stand placeholders in for half of the numbers and, in `rate` of sentences, for a longer word or two."""
-    words = sentence.split(" ")
-    places = [i for i, word in enumerate(words) if word.isdigit() and random.random() < 0.5] if rate else []
+    spans = [number.span() for number in _NUMBER.finditer(sentence) if random.random() < 0.5] if rate else []
     if random.random() < rate:
-        longer = [i for i, word in enumerate(words) if len(word) > 4 and word.rstrip(".,").isalpha()]
-        places += random.sample(longer, min(len(longer), random.choice((1, 1, 2))))
-    if not places:
+        longer = replaceable_spans(sentence)
+        spans += random.sample(longer, min(len(longer), random.choice((1, 1, 2))))
+    if not spans:
         return sentence
-    for place, mark in zip(places, random.sample(PLACEHOLDERS, len(PLACEHOLDERS)), strict=False):
-        words[place] = mark + words[place][len(words[place].rstrip(".,")) :]
-    return " ".join(words)
+    return replace_spans(sentence, dict(zip(spans, random.sample(PLACEHOLDERS, len(PLACEHOLDERS)), strict=False)))

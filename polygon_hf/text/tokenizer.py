@@ -10,11 +10,13 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
+import regex
 from tokenizers import AddedToken, Regex, Tokenizer, decoders, normalizers, pre_tokenizers, processors
 from tokenizers.models import BPE
 from tokenizers.trainers import BpeTrainer
 
 from polygon_hf.errors import PolygonError
+from polygon_hf.text.splitting import UNSPACED_RUN
 from polygon_hf.text.words import BLANK, PLACEHOLDERS
 
 EOS, UNK, PAD = "</s>", "<unk>", "<pad>"
@@ -27,6 +29,9 @@ _SYMBOL = r"[^\s\p{L}\p{M}\p{N}]"
 _NEEDS_JOINER = rf"(?<={_SYMBOL})(?=\p{{L}})|(?<={JOINER})"
 _PIECE = rf" \p{{L}}{{1,2}}['’]{JOINER}| ?[\p{{L}}\p{{M}}]{{1,40}}| ?\p{{N}}| ?{_SYMBOL}{JOINER}?|\s"
 _RESERVED = PLACEHOLDERS + BLANK
+_LETTERS = regex.compile(r"[\p{L}\p{M}]+")
+PIECES = 6000  # beside whole words. More make rare words shorter, but each piece is then seen less.
+LONGEST_WORD = 40
 
 
 def language_token(language: str) -> str:
@@ -53,13 +58,32 @@ def _empty(model: BPE) -> Tokenizer:
 def _learn(sentences: Sequence[str], size: int) -> dict[str, Any]:
     # The trainer would break ties between equally rare characters at random, so choose the alphabet here.
     frequent = Counter("".join(sentences)).most_common(max(size // 2, 100))
-    alphabet = sorted({character for character, _ in frequent} | {" ", JOINER, *_RESERVED})
+    alphabet = sorted({character for character, _ in frequent if character != "\t"} | {" ", JOINER, *_RESERVED})
     tokenizer = _empty(BPE())
     trainer = BpeTrainer(
         vocab_size=size, min_frequency=2, initial_alphabet=alphabet, limit_alphabet=len(alphabet), show_progress=False
     )
     tokenizer.train_from_iterator(sentences, trainer)
     return json.loads(tokenizer.to_str())["model"]
+
+
+def _learn_with_words(sentences: Sequence[str], size: int) -> dict[str, Any]:
+    """A few pieces, and then the commonest words whole, without the steps by which merges would reach them.
+
+    A word comes in each letter case that the text has for it. Scripts without spaces need merges for all their words.
+    """
+    counts = Counter(word for sentence in sentences for word in _LETTERS.findall(sentence))
+    spaced = [word for word in counts if not UNSPACED_RUN.search(word) and len(word) <= LONGEST_WORD]
+    in_any_case: Counter[str] = Counter()
+    for word in spaced:
+        in_any_case[word.lower()] += counts[word]
+    unspaced_share = 1 - in_any_case.total() / max(counts.total(), 1)
+    model = _learn(sentences, min(size, PIECES + int(unspaced_share * size / 2)))
+    repeated = [word for word in spaced if in_any_case[word.lower()] > 1 and " " + word not in model["vocab"]]
+    repeated.sort(key=lambda word: -in_any_case[word.lower()])
+    kept = sorted(repeated[: max(0, size - len(model["vocab"]))], key=lambda word: -counts[word])
+    model["vocab"] |= {" " + word: number for number, word in enumerate(kept, len(model["vocab"]))}
+    return model
 
 
 class Codec:
@@ -80,17 +104,27 @@ class Codec:
         return cls(Tokenizer.from_str((folder / FILE).read_text(encoding="utf-8")))
 
     @classmethod
-    def train(cls, sentences: Sequence[str], languages: Iterable[str], size: int, base: Self | None = None) -> Self:
+    def train(
+        cls,
+        sentences: Sequence[str],
+        languages: Iterable[str],
+        size: int,
+        base: Self | None = None,
+        whole_words: bool = False,
+    ) -> Self:
         """Learn about `size` tokens. With `base`, keep all its tokens and merges, and add the new ones after them."""
         models = [json.loads(base.backend.to_str())["model"]] if base else []
-        models.append(_learn(sentences, size))
+        whole_words = whole_words or any(model["ignore_merges"] for model in models)
+        models.append((_learn_with_words if whole_words else _learn)(sentences, size))
         tags = [language_token(code) for code in dict.fromkeys([*(base.languages if base else ()), *languages])]
         last = [*tags, PAD]
         learnt = [token for model in models for token in sorted(model["vocab"], key=model["vocab"].get)]
         tokens = [EOS, UNK, *BYTES, *(" " + mark for mark in _RESERVED), *(t for t in learnt if t not in last), *last]
         merges = [*((" ", mark) for mark in _RESERVED), *(tuple(pair) for model in models for pair in model["merges"])]
         vocab = {token: i for i, token in enumerate(dict.fromkeys(tokens))}
-        tokenizer = _empty(BPE(vocab, list(dict.fromkeys(merges)), unk_token=UNK, byte_fallback=True))
+        tokenizer = _empty(
+            BPE(vocab, list(dict.fromkeys(merges)), unk_token=UNK, byte_fallback=True, ignore_merges=whole_words)
+        )
         tokenizer.add_special_tokens([AddedToken(token, normalized=False) for token in (EOS, UNK, *last)])
         tokenizer.post_processor = processors.TemplateProcessing(single=f"$A {EOS}", special_tokens=[(EOS, EOS_ID)])
         return cls(tokenizer)

@@ -24,7 +24,7 @@ WORD = regex.compile(
 )
 _TIGHT = regex.compile(
     rf" (?=[.,;:!?%…\p{{Pe}}。、，！？]|['’]\p{{L}})|(?<=[¿¡\p{{Ps}}]|\p{{L}}['’]) "
-    rf"|(?<=[{UNSPACED}。、，]\p{{M}}*) (?=[{UNSPACED}])"
+    rf"|(?<=[{UNSPACED}ー。、，]\p{{M}}*) (?=[{UNSPACED}ー])"
 )
 _INVISIBLE = regex.compile(r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff\p{Cs}]")
 _CONTENT = regex.compile(r"[\p{L}\p{N}]")

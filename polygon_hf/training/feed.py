@@ -5,12 +5,15 @@ from functools import cache
 from random import Random
 from typing import Any
 
+import numpy as np
 import torch
+from torch import Tensor
 
 from polygon_hf.errors import PolygonError
 from polygon_hf.model.device import release_memory
 from polygon_hf.model.engine import Engine
 from polygon_hf.model.marian import view_weights
+from polygon_hf.model.weights import Weights
 from polygon_hf.text.tokenizer import EOS_ID
 from polygon_hf.text.words import PLACEHOLDERS
 from polygon_hf.training.batches import Batch, Term, deal, plan_block, score_rows
@@ -20,6 +23,7 @@ from polygon_hf.training.recipe import Recipe
 from polygon_hf.training.schedules import Schedule
 
 ATTEMPTS = 20
+COMMON = 2000  # tokens of a language that a back-translation may always use. More are slower.
 
 
 class BatchQueue:
@@ -28,12 +32,13 @@ class BatchQueue:
         self.warm_start = Schedule(args.warm_start if parts.monolingual else 0)
         self.blocks = 0
         self.pending: deque[Batch] = deque()
-        # A back-translation may use only tokens seen in its language, which keeps the model from copying.
-        codec, self.allowed = parts.codec, {}
-        for code, counts in parts.token_counts.items():
-            mask = torch.from_numpy(counts > 0)
+        codec = parts.codec
+        self.seen = {codec.tag(code): counts > 0 for code, counts in parts.token_counts.items()}
+        for mask in self.seen.values():
             mask[[codec.vocab[" " + mark] for mark in PLACEHOLDERS]] = True
-            self.allowed[codec.tag(code)] = mask.to(args.device)
+        self.common = {
+            codec.tag(code): counts >= np.sort(counts)[-COMMON:][0] for code, counts in parts.token_counts.items()
+        }
         lengths = {codec.tag(code): counts.sum() / counts[EOS_ID] for code, counts in parts.token_counts.items()}
         self.stretch = {tag: length / min(lengths.values()) for tag, length in lengths.items()}
 
@@ -52,11 +57,16 @@ class BatchQueue:
         torch.manual_seed(random.getrandbits(63))
         self.blocks += 1
         release_memory()
+        if parts.embeddings:
+            parts.embeddings.fold()
 
         @cache
         @torch.no_grad()
-        def engine() -> Engine:
-            return Engine(view_weights(parts.model, args.dtype), self.allowed)
+        def weights() -> Weights:
+            return view_weights(parts.model, args.dtype)
+
+        def engine_for(sources: list[list[int]]) -> Engine:
+            return Engine(weights(), {tag: self._allowed(sources, tag) for tag in self.seen})
 
         # A short run needs fresh translations more often.
         steps = max(2, min(args.steps_per_generation, args.max_steps // 8))
@@ -69,14 +79,23 @@ class BatchQueue:
             parts.sampler,
             parts.codec,
             args.max_length,
-            lambda rows: score_rows(engine().weights, rows),
+            lambda rows: score_rows(weights(), rows),
             self.stretch,
+            parts.splitters,
+            self.blocks * size * args.world_size / sum(map(len, parts.sampler.texts.values())),
         )
         share = self.warm_start(progress)
         for draw in block.draw(1) if parts.monolingual else ():
             known = {draw.language, draw.other} <= parts.inherited
             (block.warm if not known and random.random() < share else block.online).append(draw)
-        return deal(plan_block(parts.objectives, block, engine), steps, args.alternate_objectives, random)
+        return deal(plan_block(parts.objectives, block, engine_for), steps, args.alternate_objectives, random)
+
+    def _allowed(self, sources: list[list[int]], tag: int) -> Tensor:
+        """[tokens]: what a translation into one language may use. Holding it to that language stops copying."""
+        mask = self.seen[tag]
+        if self.parts.embeddings:
+            mask = mask & (self.common[tag] | self.parts.embeddings.suggested(sources, tag))
+        return torch.from_numpy(mask).to(self.args.device)
 
     def state(self) -> dict[str, Any]:
         return {"blocks": self.blocks, "pending": list(self.pending)}

@@ -10,7 +10,7 @@ from transformers import TrainingArguments
 MOMENTUM = 0.9
 UPDATE_SIZE = 0.4  # root mean square of an update, in learning rates
 NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
-ITERATIONS = 5
+ITERATIONS = 3
 
 
 def orthogonalise(x: Tensor) -> Tensor:

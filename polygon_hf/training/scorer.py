@@ -9,12 +9,20 @@ from transformers import MarianMTModel
 from polygon_hf.model.marian import view_weights
 from polygon_hf.model.scoring import score
 from polygon_hf.training.batches import Batch
+from polygon_hf.training.embeddings import TiedEmbeddings
 from polygon_hf.training.objectives.base import Objective
 
 
 class Scorer(nn.Module):
-    def __init__(self, marian: MarianMTModel, objectives: Sequence[Objective], dtype: torch.dtype) -> None:
+    def __init__(
+        self,
+        marian: MarianMTModel,
+        objectives: Sequence[Objective],
+        dtype: torch.dtype,
+        embeddings: TiedEmbeddings | None = None,
+    ) -> None:
         super().__init__()
+        self.embeddings = embeddings
         self.marian, self.dtype, self.by_name = marian, dtype, {objective.name: objective for objective in objectives}
         self.objectives = nn.ModuleDict(self.by_name)
 
@@ -24,7 +32,9 @@ class Scorer(nn.Module):
         with torch.autocast(device.type, enabled=False):  # the weights are cast once, not at every use
             rows = [[row for example in term.examples for row in example.rows] for term in handle.batch]
             dropout = self.marian.config.dropout if self.training else 0.0
-            scores = score(view_weights(self.marian, self.dtype), [row for own in rows for row in own], dropout)
+            all_rows = [row for own in rows for row in own]
+            shortlist = self.embeddings.shortlist(all_rows) if self.embeddings else None
+            scores = score(view_weights(self.marian, self.dtype, shortlist), all_rows, dropout)
             # An objective's own parameters get a gradient in every step, as DistributedDataParallel expects.
             total = sum((0 * p.sum() for p in self.objectives.parameters()), torch.zeros((), device=device))
             logs: dict[str, Tensor] = {}

@@ -44,6 +44,7 @@ from polygon_hf.training.selection import Selection, fault
 logger = logging.getLogger(__name__)
 
 KEPT = "kept."  # in a checkpoint, starts the names of the best weights so far
+TIED = "tied."  # and of the parts of the embedding table
 MAX_SKIPPED = 20  # steps in a row whose gradients are not finite
 SCHEDULE_STEPS = 10_000  # a stock schedule of this length is read at the run's progress
 
@@ -58,6 +59,10 @@ def stock_schedule(settings: TrainingSettings) -> Callable[[float], float]:
     if not isinstance(stock, torch.optim.lr_scheduler.LambdaLR):
         raise PolygonError(f"--lr_scheduler_type {getattr(kind, 'value', kind)} is not supported.")
     return lambda progress: stock.lr_lambdas[0](int(progress * SCHEDULE_STEPS))
+
+
+def _named(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}
 
 
 class _Steps:
@@ -96,7 +101,7 @@ class StepTrainer(CheckpointingTrainer):
             self.remove_callback(stock)
         self.callback_handler.callbacks[:0] = [pacing, Display(pacing, self.labels)]
         self.model_accepts_loss_kwargs = False
-        self.scorer = Scorer(self.marian, parts.objectives, recipe.dtype).to(recipe.device)
+        self.scorer = Scorer(self.marian, parts.objectives, recipe.dtype, parts.embeddings).to(recipe.device)
         self.feed = BatchQueue(recipe, parts)
         self.selection, self.guess = Selection(), LanguageGuesser(self.codec, parts.token_counts)
         self.notes: list[str] = []  # what went wrong, for the card
@@ -106,6 +111,8 @@ class StepTrainer(CheckpointingTrainer):
 
     def snapshot(self) -> MarianMTModel:
         """The stock model as it stands. Whatever is checked, kept or saved comes from here."""
+        if self.parts.embeddings:
+            self.parts.embeddings.fold()
         return self.marian
 
     def take_steps(self, checkpoint: str | None = None) -> TrainOutput:
@@ -126,11 +133,12 @@ class StepTrainer(CheckpointingTrainer):
         if missing := [name for name in own.get("objectives", ()) if name not in self.scorer.by_name]:
             raise PolygonError(f"{checkpoint} was trained with {', '.join(missing)}, which this run lacks.")
         self.feed.restore(own["feed"])
-        kept = {name.removeprefix(KEPT): tensor for name, tensor in tensors.items() if name.startswith(KEPT)}
-        self.selection = Selection(**own["selection"], weights=kept)
+        self.selection = Selection(**own["selection"], weights=_named(KEPT, tensors))
+        if self.parts.embeddings:
+            self.parts.embeddings.restore(_named(TIED, tensors))
         if not self.args.keep_samples:
             self.selection.samples = []
-        self.scorer.load_state_dict({name: t for name, t in tensors.items() if not name.startswith(KEPT)}, strict=False)
+        self.scorer.load_state_dict(tensors, strict=False)
         step = self.saved_step = step_of(checkpoint)
         self.pacing.progress, self.pacing.earlier_seconds = own["progress"], own["seconds"]
         self.pacing.joined = own.get("joined", 0.0)
@@ -181,7 +189,8 @@ class StepTrainer(CheckpointingTrainer):
             "selection": selection,
         }
         kept = {KEPT + name: tensor for name, tensor in self.selection.weights.items()}
-        return own, kept | self._beside_the_model()
+        tied = self.parts.embeddings.state() if self.parts.embeddings else {}
+        return own, kept | {TIED + name: tensor for name, tensor in tied.items()} | self._beside_the_model()
 
     def get_train_dataloader(self) -> Any:
         return _Steps()
@@ -237,7 +246,15 @@ class StepTrainer(CheckpointingTrainer):
                 )
             if self._skipped and self.accelerator.scaler is None:  # a scaler skips the step itself
                 self.scorer.zero_grad()
+            self._step_embeddings()
         return loss.nan_to_num(0.0, 0.0, 0.0)
+
+    def _step_embeddings(self) -> None:
+        embeddings, scaler = self.parts.embeddings, self.accelerator.scaler
+        if embeddings and self._skipped:
+            embeddings.discard_gradient()
+        elif embeddings:
+            embeddings.step(self.optimizer.param_groups[0]["lr"], scaler.get_scale() if scaler else 1.0)
 
     def log(self, logs: dict[str, float], start_time: float | None = None) -> None:
         if "loss" in logs:

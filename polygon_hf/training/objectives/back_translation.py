@@ -1,7 +1,6 @@
 """Eq. 1: E[-log P(y | x)], where x is the model's own greedy translation of a real y."""
 
 from polygon_hf.settings import ObjectiveOptions
-from polygon_hf.text.words import split_words
 from polygon_hf.training.objectives.base import Block, Example, Objective, Plan, Request
 from polygon_hf.training.schedules import Schedule
 
@@ -20,6 +19,6 @@ class BackTranslation(Objective):
         found = yield [Request(block.source(y, draw.other)) for draw, y in real]
         sources = [hypotheses[0].tokens for hypotheses in found]
         if self.options.noisy_back_translation:
-            words = [split_words(text) for text in block.codec.decode(sources)]
+            words = [block.words(x, d.other) for x, (d, _) in zip(block.codec.decode(sources), real, strict=True)]
             return weight, block.examples(block.noised(words, self.noise), [draw for draw, _ in real])
         return weight, [Example([(block.source(x, d.language), y)]) for x, (d, y) in zip(sources, real, strict=True)]

@@ -13,8 +13,9 @@ from polygon_hf.model.scoring import Row, Scores
 from polygon_hf.model.search import Strategy
 from polygon_hf.settings import ObjectiveOptions
 from polygon_hf.text.noise import Noise
+from polygon_hf.text.splitting import WordSplitter
 from polygon_hf.text.tokenizer import Codec
-from polygon_hf.text.words import join_words
+from polygon_hf.text.words import join_words, split_words
 from polygon_hf.training.sampler import Draw, Sampler
 
 GREEDY = Strategy()
@@ -44,6 +45,8 @@ class Block:
     max_length: int
     score: Callable[[Sequence[Row]], list[float]]  # log P(target | source), without dropout or gradient
     stretch: Mapping[int, float] = field(default_factory=dict)  # by language token: how long its sentences run
+    splitters: Mapping[str, WordSplitter] = field(default_factory=dict)  # by language, if its words were learnt
+    passes: float = 0.0  # over the text, by all ranks, with this block
     warm: list[Draw] = field(default_factory=list)  # to be back-translated by the lexicon
     online: list[Draw] = field(default_factory=list)  # and by the model
 
@@ -71,6 +74,9 @@ class Block:
             for source, target, draw in rows
             if max(len(source), len(target)) < self.max_length
         ]
+
+    def words(self, sentence: str, language: str) -> list[str]:
+        return self.splitters.get(language, split_words)(sentence)
 
     def noised(self, sentences: Sequence[list[str]], noise: Noise) -> list[str]:
         return [join_words(noise(words, self.random)) for words in sentences]

@@ -1,7 +1,6 @@
 """Eq. 2: E[-log P(x | M(x))]."""
 
 from polygon_hf.settings import ObjectiveOptions
-from polygon_hf.text.words import split_words
 from polygon_hf.training.objectives.base import Block, Objective, Plan
 from polygon_hf.training.schedules import Schedule
 
@@ -19,4 +18,6 @@ class Denoising(Objective):
         yield []
         weight = self.weight(block.progress)
         draws = block.draw(min(weight, 1))
-        return weight, block.examples(block.noised([split_words(draw.text) for draw in draws], self.noise), draws)
+        return weight, block.examples(
+            block.noised([block.words(draw.text, draw.language) for draw in draws], self.noise), draws
+        )

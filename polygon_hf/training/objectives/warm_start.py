@@ -1,30 +1,61 @@
 """Eq. 1 with the lexicon as the backward model: E[-log P(y | M(word by word(y)))]."""
 
 from collections import defaultdict
+from dataclasses import replace
+from random import Random
 
 import numpy as np
 
 from polygon_hf.bootstrap.word_by_word import WordByWord
 from polygon_hf.settings import ObjectiveOptions
+from polygon_hf.text.noise import Noise
+from polygon_hf.text.words import join_words
 from polygon_hf.training.objectives.base import Block, Objective, Plan
 from polygon_hf.training.sampler import Draw
+from polygon_hf.training.variety import Inventor, fragment, title_case
+
+HEADLINES = 0.25  # sources in Title Case, for each fragment
+FURTHEST_MOVE = 30  # words
 
 
 class WarmStart(Objective):
+    """The lexicon copies what it does not know and adds no word, so this is also where the model learns both."""
+
     name = "warm_start"
     label = "Warm-start loss"
 
     def __init__(self, options: ObjectiveOptions, word_by_word: WordByWord) -> None:
         super().__init__(options)
         self.word_by_word = word_by_word
+        self.inventors = {code: Inventor(words.forms) for code, words in word_by_word.lexicon.words.items()}
 
     def plan(self, block: Block) -> Plan:
         yield []
-        by_language: dict[str, list[Draw]] = defaultdict(list)
+        random, headlines = block.random, HEADLINES * self.options.fragment_rate
+        by_direction: dict[tuple[str, str], list[Draw]] = defaultdict(list)
         for draw in block.warm:
-            by_language[draw.other].append(draw)
-        random, examples = np.random.default_rng(block.random.getrandbits(64)), []
-        for language, draws in by_language.items():
-            words = self.word_by_word.words([d.text for d in draws], [d.language for d in draws], language, random)
-            examples += block.examples(block.noised(words, self.noise), draws)
+            by_direction[draw.language, draw.other].append(self._vary(draw, random))
+        paths, examples = np.random.default_rng(random.getrandbits(64)), []
+        for direction, draws in by_direction.items():
+            sources = self.word_by_word.words([draw.text for draw in draws], *direction, paths)
+            sources = [title_case(words) if random.random() < headlines else words for words in sources]
+            noised = [join_words(self._noise(direction, block)(words, random)) for words in sources]
+            examples += block.examples(noised, draws)
         return len(block.warm) / block.size, examples
+
+    def _noise(self, direction: tuple[str, str], block: Block) -> Noise:
+        """Noise teaches word order, but slows the learning of words. So it comes in as the text is repeated.
+
+        Between languages of unlike order, a word's place in the source must tell the model little from the start.
+        """
+        noise = self.noise if block.random.random() * self.options.noise_passes <= block.passes else Noise()
+        unlikeness = 1 - self.word_by_word.lexicon.order[direction]
+        return replace(noise, shuffle=max(noise.shuffle, round(FURTHEST_MOVE * unlikeness**2)))
+
+    def _vary(self, draw: Draw, random: Random) -> Draw:
+        text = draw.text
+        if random.random() < self.options.fragment_rate:
+            text = fragment(self.word_by_word.splitters[draw.language](text), random)
+        if random.random() < self.options.name_rate:  # spelt as the source's language would
+            text = self.inventors[draw.other].put_into(text, random)
+        return draw._replace(text=text)

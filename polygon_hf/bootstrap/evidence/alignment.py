@@ -1,14 +1,27 @@
 """Word translations from parallel sentences, by IBM Model 1."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 from scipy import sparse
 
+from polygon_hf.bootstrap.evidence.base import Evidence
 from polygon_hf.bootstrap.vocabulary import Vocabulary
-from polygon_hf.text.words import split_words
+from polygon_hf.text.corpus import Corpus
 
 ITERATIONS = 8
+SAMPLE = 10_000  # pairs read of each corpus
+
+
+class AlignedText(Evidence):
+    def __init__(self, text: Corpus, vocabularies: Mapping[str, Vocabulary]) -> None:
+        self.key, self.text, self.vocabularies = text.fingerprint, text, vocabularies
+
+    def known_pairs(self, first: str, second: str) -> sparse.csr_array | None:
+        if not {first, second} <= set(self.text.table.column_names):
+            return None
+        pairs = zip(self.text.sample(first, SAMPLE), self.text.sample(second, SAMPLE), strict=True)
+        return aligned_words(self.vocabularies[first], self.vocabularies[second], pairs)
 
 
 def aligned_words(first: Vocabulary, second: Vocabulary, pairs: Iterable[tuple[str, str]]) -> sparse.csr_array:
@@ -18,7 +31,7 @@ def aligned_words(first: Vocabulary, second: Vocabulary, pairs: Iterable[tuple[s
     for pair in pairs:
         # Word 0 stands for the empty word.
         x, y = (
-            [0, *(v.index[w] for w in split_words(s.lower()) if w in v.index)]
+            [0, *(v.index[w] for w in v.split(s.lower()) if w in v.index)]
             for v, s in zip((first, second), pair, strict=True)
         )
         i, j = np.indices((len(x), len(y))).reshape(2, -1)

@@ -1,0 +1,1 @@
+"""One file for each source of evidence that two words translate each other."""

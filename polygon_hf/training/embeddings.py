@@ -1,0 +1,131 @@
+"""Trains the embedding table through the features that its tokens share, and only the rows that a step needs."""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain
+
+import numpy as np
+import torch
+import torch.distributed as dist
+from scipy import sparse
+from torch import Tensor
+from transformers import MarianMTModel
+
+from polygon_hf.bootstrap.tying import Ties
+from polygon_hf.model.marian import mix_rows
+from polygon_hf.model.scoring import Row
+from polygon_hf.model.weights import Shortlist
+
+SAMPLED = 700  # tokens drawn to stand for all that a batch neither holds nor suggests
+SAMPLING_POWER = 0.75
+# A source token's likeliest translations are always scored, and later ones with a chance of this over their rank.
+# With fewer, a step is quicker, but the model learns less of which form of a word is the right one.
+SURE_RIVALS = 4
+SUGGESTED = 8  # of them, for a back-translation to choose from
+DECAY = 0.98  # of each feature's mean squared gradient
+# Gradients far below this move a feature little. Without it, being a sampled loser would move a rare word as
+# much as being seen, and it would drift away from its translations.
+FLOOR = 3e-4
+RATE = 1.0
+
+
+def _distinct(sentences: Iterable[list[int]]) -> np.ndarray:
+    return np.unique(np.fromiter(chain.from_iterable(sentences), np.int64))
+
+
+class TiedEmbeddings:
+    """The table is `start + features @ learnt`. `fold` writes that into the stock model.
+
+    Neither the optimiser nor DistributedDataParallel sees these tensors, since they would visit every row.
+    """
+
+    def __init__(self, model: MarianMTModel, ties: Ties, tags: Iterable[int], counts: np.ndarray) -> None:
+        """`tags` are the language tokens in the order of `ties.rivals`; `counts` is [tokens]."""
+        self.model, self.features = model, ties.features
+        self.table = model.get_input_embeddings().weight.requires_grad_(False)
+        self.rivals = dict(zip(tags, ties.rivals, strict=True))
+        weights = (counts + 1.0) ** SAMPLING_POWER
+        self.chance = np.minimum(1, SAMPLED * weights / weights.sum())
+        self.start = self.table.detach().clone()
+        self.learnt = self.start.new_zeros(self.features.shape[1], self.start.shape[1])
+        self.mean_square = self.start.new_zeros(len(self.learnt))
+        self._in_use: list[tuple[np.ndarray, Tensor]] = []  # tokens and their rows, since the last step
+        self._changed = False
+
+    def suggested(self, sources: Sequence[list[int]], tag: int) -> np.ndarray:
+        """[tokens]: whether each stands in a source that asks for the language `tag`, or likely translates one."""
+        mask = np.zeros(len(self.table), bool)
+        tokens = [token for source in sources if source[0] == tag for token in source]
+        mask[tokens] = mask[self.rivals[tag][tokens, :SUGGESTED]] = True
+        return mask
+
+    def shortlist(self, rows: Sequence[Row]) -> Shortlist:
+        """The batch's tokens, the likely translations of its sources, and a sample of the rest.
+
+        A sampled token's logit is raised by -log(its chance), so the softmax's denominator has no bias.
+        """
+        chance = self.chance.copy()
+        for tag, rivals in self.rivals.items():
+            ranked = rivals[_distinct(source for source, _ in rows if source[0] == tag)]
+            by_rank = np.minimum(1, SURE_RIVALS / np.arange(1, rivals.shape[1] + 1))
+            np.maximum.at(chance, ranked.ravel(), np.tile(by_rank, len(ranked)))
+        chance[_distinct(chain.from_iterable(rows))] = chance[-1] = 1  # the last is <pad>
+        (tokens,) = (torch.rand(len(chance)).numpy() < chance).nonzero()
+        numbers = torch.from_numpy(tokens).to(self.table.device)
+        table = self.start[numbers].add_(mix_rows(self.features[tokens], self.learnt))
+        if torch.is_grad_enabled():
+            self._in_use.append((tokens, table.requires_grad_()))
+        correction = torch.from_numpy(np.log(chance[tokens], dtype=np.float32)).to(table.device)
+        return Shortlist(numbers, table, self.model.final_logits_bias[0, numbers] - correction)
+
+    @torch.no_grad()
+    def step(self, rate: float, scale: float = 1.0) -> None:
+        """RMSprop, with one mean square for each feature. The loss was multiplied by `scale`."""
+        tokens, gradient = self._take_gradient()
+        used = self.features[tokens].tocsc()
+        (touched,) = np.diff(used.indptr).nonzero()
+        gradient = mix_rows(used[:, touched].T, gradient.div_(scale))
+        numbers = torch.from_numpy(touched).to(gradient.device)
+        squares = torch.linalg.vector_norm(gradient, dim=1).square_().div_(gradient.shape[1])
+        self.mean_square.mul_(DECAY).index_add_(0, numbers, squares, alpha=1 - DECAY)
+        size = self.mean_square[numbers].sqrt_().add_(FLOOR)
+        self.learnt.index_add_(0, numbers, gradient.div_(size[:, None]), alpha=-rate * RATE)
+        self._changed = True
+
+    def discard_gradient(self) -> None:
+        self._in_use.clear()
+
+    def _take_gradient(self) -> tuple[np.ndarray, Tensor]:
+        """The tokens that any rank has used, and the mean of the ranks' gradients for them."""
+        device, ranks = self.table.device, dist.get_world_size() if dist.is_initialized() else 1
+        used = torch.zeros(len(self.table), dtype=torch.uint8)
+        for tokens, _ in self._in_use:
+            used[tokens] = 1
+        if ranks > 1:
+            used = used.to(device)
+            dist.all_reduce(used, dist.ReduceOp.MAX)
+        (everyone,) = used.cpu().numpy().nonzero()
+        gradient = self.start.new_zeros(len(everyone), self.start.shape[1])
+        for tokens, table in self._in_use:
+            if table.grad is not None:
+                gradient.index_add_(0, torch.from_numpy(everyone.searchsorted(tokens)).to(device), table.grad)
+        if ranks > 1:
+            dist.all_reduce(gradient.div_(ranks))
+        self.discard_gradient()
+        return everyone, gradient
+
+    @torch.no_grad()
+    def fold(self) -> None:
+        if self._changed:
+            torch.add(self.start, mix_rows(self.features, self.learnt), out=self.table)
+            self._changed = False
+
+    def state(self) -> dict[str, Tensor]:
+        """With the features, which a lexicon that is learnt again on another machine may not repeat."""
+        arrays = {name: torch.from_numpy(getattr(self.features, name)) for name in ("data", "indices", "indptr")}
+        return {"start": self.start, "learnt": self.learnt, "mean_square": self.mean_square, **arrays}
+
+    def restore(self, state: dict[str, Tensor]) -> None:
+        device = self.table.device
+        self.start, self.learnt, self.mean_square = (state[n].to(device) for n in ("start", "learnt", "mean_square"))
+        arrays = tuple(state[name].numpy() for name in ("data", "indices", "indptr"))
+        self.features = sparse.csr_array(arrays, shape=(len(self.start), len(self.learnt)))

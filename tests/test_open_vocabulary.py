@@ -1,0 +1,137 @@
+"""Forms, compounds, spelling, words with no counterpart, word order, and scripts without spaces."""
+
+from itertools import product
+from random import Random
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from polygon_hf.bootstrap.evidence.spelling import Respeller
+from polygon_hf.bootstrap.families import ALONE, Families, find_heads
+from polygon_hf.bootstrap.induction import by_counts
+from polygon_hf.bootstrap.lexicon import Lexicon, Words
+from polygon_hf.bootstrap.unknown import UnknownWords
+from polygon_hf.bootstrap.vocabulary import Vocabulary
+from polygon_hf.bootstrap.word_by_word import WordByWord
+from polygon_hf.text.splitting import WordSplitter
+from polygon_hf.text.tokenizer import Codec
+
+
+def invent(random, count, syllables=3):
+    words = set()
+    while len(words) < count:
+        words.add("".join(random.choice("bdgklmnprstv") + random.choice("aeiou") for _ in range(syllables)))
+    return random.sample(sorted(words), count)
+
+
+def lexicon_of(**texts):
+    families = {code: Families.build(Vocabulary.build(sentences), 8000) for code, sentences in texts.items()}
+    return by_counts(families, [], 0, False)
+
+
+@pytest.fixture(scope="module")
+def grammar():
+    """Draws sentences in which each word has its own few likely successors."""
+    random = Random(0)
+    words = invent(random, 150)
+    successors = {word: random.sample(words, 5) for word in words}
+
+    def draw(count):
+        sentences = [[random.choice(words)] for _ in range(count)]
+        for sentence, _ in product(sentences, range(7)):
+            sentence.append(random.choice(successors[sentence[-1]]))
+        return sentences
+
+    return SimpleNamespace(words=words, draw=draw)
+
+
+def lines(sentences):
+    return [" ".join(sentence) for sentence in sentences]
+
+
+def test_forms_join_by_the_endings_that_the_text_shows():
+    stems = invent(Random(0), ALONE + 60)
+    words = [*stems[:ALONE], *(stem + ending for ending in ("s", "my", "ch") for stem in stems[ALONE:])]
+    heads = find_heads([*words, stems[-1] + "xy"]).tolist()
+    assert heads[:ALONE] == list(range(ALONE))
+    assert heads[ALONE:-1] == 3 * list(range(ALONE, ALONE + 60))
+    assert heads[-1] == len(words)  # no other stem takes that ending
+
+
+def test_changes_of_letters_are_learnt_with_their_contexts():
+    def relative(word):
+        return word.replace("g", "h").removesuffix("a") + "ow" * word.endswith("a")
+
+    words = invent(Random(0), 700)
+    respell = Respeller.learn((word, relative(word)) for word in words[:600])
+    assert sum(word == relative(word) for word in words[600:]) < 70
+    assert sum(respell(word) == relative(word) for word in words[600:]) >= 90
+
+
+def test_between_relatives_an_unseen_word_is_respelt_and_a_name_is_not(grammar, tmp_path):
+    theirs = [line.replace("g", "h") for line in lines(grammar.draw(1500))]
+    lexicon_of(xx=lines(grammar.draw(1500)), yy=theirs).save(tmp_path)
+    word = next(word for word in grammar.words if "g" in word)
+    found = WordByWord(Lexicon.load(tmp_path)).translate([f"{word} tugogi Vagabo"], "xx", "yy")
+    assert found == [f"{word.replace('g', 'h')} tuhohi Vagabo"]
+
+
+def test_unseen_words_lean_on_known_ones():
+    forms = ["\n", "Garten", "Haus", "spielen", "rot"]
+    words = Words(forms, np.full(5, 9), np.arange(5), sparse.csr_array((5, 5)))
+    resolve = UnknownWords(words, np.ones(5, bool), None).resolve
+
+    def known(word, first=False):
+        return [forms[number] if number >= 0 else f"<{text}>" for number, text in resolve(word, first)]
+
+    assert known("spielte") == known("Spielte", first=True) == ["spielen"]
+    assert known("Gartenhaus") == known("Gartenshaus") == ["Garten", "Haus"]
+    assert known("rot-Zwick") == ["rot", "<Zwick>"]
+    assert known("Spieler") == ["<Spieler>"]  # a capital inside a sentence marks a name
+
+
+def test_a_word_with_no_counterpart_is_dropped_and_put_back(grammar):
+    nouns = set(grammar.words[:40])
+
+    def with_articles(sentences):
+        return [" ".join(f"ze {word}" if word in nouns else word for word in sentence) for sentence in sentences]
+
+    translator = WordByWord(lexicon_of(xx=with_articles(grammar.draw(2000)), yy=lines(grammar.draw(2000))))
+    unseen = grammar.draw(50)
+    for source, target, given, right in (
+        ("xx", "yy", with_articles(unseen), lines(unseen)),
+        ("yy", "xx", lines(unseen), with_articles(unseen)),
+    ):
+        assert sum(map(str.__eq__, given, right)) < 10
+        assert sum(map(str.__eq__, translator.translate(given, source, target), right)) >= 45
+
+
+def test_unlike_word_order_is_noticed(grammar):
+    ours, theirs = lines(grammar.draw(2000)), grammar.draw(2000)
+    assert lexicon_of(xx=ours, yy=lines(theirs)).order["xx", "yy"] == 1
+    backwards = lexicon_of(xx=ours, yy=lines(sentence[::-1] for sentence in theirs))
+    assert backwards.order["xx", "yy"] == 0
+    assert sum(map(str.__eq__, WordByWord(backwards).translate(grammar.words, "xx", "yy"), grammar.words)) > 140
+
+
+def test_words_are_learnt_where_there_are_no_spaces():
+    random, signs = Random(0), [chr(0x4E00 + i) for i in range(90)]
+    words = ["".join(random.sample(signs, random.choice((2, 3)))) for _ in range(60)]
+    sentences = [random.choices(words, k=6) for _ in range(1100)]
+    split = WordSplitter.learn(["".join(sentence) for sentence in sentences[:1000]])
+    assert sum(split("".join(sentence)) == sentence for sentence in sentences[1000:]) >= 80
+    assert split(f"{words[0]}。Plain words, 12{words[1]}") == [words[0], "。", "Plain", "words", ",", "12", words[1]]
+
+
+def test_a_repeated_word_is_one_token_in_each_of_its_cases(monkeypatch):
+    monkeypatch.setattr("polygon_hf.text.tokenizer.PIECES", 60)
+    *repeated, once = invent(Random(0), 200)
+    sentences = [f"{word.capitalize()} ({word})." for word in repeated] + [once]
+    codec = Codec.train(sentences, ["xx"], 1000, whole_words=True)
+    assert {len(ids) for ids in codec.encode([*repeated, *map(str.capitalize, repeated)])} == {2}  # with </s>
+    assert len(codec.encode([once])[0]) > 2
+    assert codec.decode(codec.encode(sentences)) == sentences
+    extended = Codec.train(["xyzzy plugh"] * 2, ["yy"], 100, codec)
+    assert {len(ids) for ids in extended.encode([*repeated, "xyzzy"])} == {2}
