@@ -40,6 +40,7 @@ def choose(args: TrainingSettings, materials: Materials) -> dict[str, Any]:
     text = sum(map(len, materials.texts.values()))
     device = "cpu" if args.device.type == "cpu" else "gpu"
     processes = args.world_size * args.gradient_accumulation_steps
+    # A larger batch also scores more tokens, so on a CPU it costs more for each sentence.
     batch = args.per_device_train_batch_size or (64 if device == "cpu" else 256)
     most = min(max(DEFAULT_EPOCHS * text, 50_000), DEFAULT_SENTENCES[device])  # sentences to train on
     if args.max_steps > 0:
@@ -55,8 +56,6 @@ def choose(args: TrainingSettings, materials: Materials) -> dict[str, Any]:
     size = [size for size in SIZES if size.work <= work and size.text <= text][-1]
     partners = len(materials.languages) - 1
     expected = min(most, work * size.speed / (TRILINGUAL_COST if partners > 1 else 1)) if args.max_minutes else most
-    if not args.per_device_train_batch_size and args.max_steps < 0 and device == "cpu" and expected > 400_000:
-        batch *= 2
     epochs, paired = expected / text / partners, sum(map(len, materials.parallel))
     rate = (3e-3 if args.muon else 2e-3) / (3 if args.init_from else 1)  # a trained model forgets at the full rate
     chosen = {
