@@ -19,7 +19,10 @@ from polygon_hf.cli import VERBS
 from polygon_hf.text.reading import read_lines
 
 GPU = torch.cuda.is_available()
+VOCABULARY = ["--vocab_size", "12000"]
+SMALL = [*VOCABULARY, "--d_model", "128", "--encoder_layers", "2", "--decoder_layers", "2", "--ffn_dim", "512"]
 PAPER = [
+    *VOCABULARY,
     "--d_model",
     "512",
     "--encoder_layers",
@@ -151,7 +154,7 @@ def main() -> None:
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder, models = Path(name), {"small": args.small, "paper": args.paper}
-        for model, options in (("small", []), ("paper", PAPER)):
+        for model, options in (("small", SMALL), ("paper", PAPER)):
             if not models[model]:
                 models[model] = str(folder / f"{model}-run")
                 measure(

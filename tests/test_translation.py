@@ -55,6 +55,8 @@ def test_a_line_out_for_each_line_in_whatever_its_neighbours(polygon, run, fr, t
     lines = [" ".join(random.choices(words, k=random.choice([0, 1, 5, 9, 90]))) for _ in range(80)]
     outputs = polygon("translate", run, *EN_FR, stdin="\n".join([*lines, ""]).encode()).out.split("\n")[:-1]
     assert outputs == [fr(line) for line in lines]
+    long = [output for line, output in zip(lines, outputs, strict=True) if len(line) > 300]
+    assert long and not any(" the " in output for output in long)
     for line, output in zip(lines, outputs, strict=True):
         assert bool(output.strip()) == bool(line.strip())
         assert [output.count(kept) for kept in ("🐕", "東", "12", "</s>")] == [

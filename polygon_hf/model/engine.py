@@ -12,8 +12,9 @@ from polygon_hf.errors import PolygonError
 from polygon_hf.model.decoder import Decoder
 from polygon_hf.model.output import Output
 from polygon_hf.model.packing import Packed, round_up
-from polygon_hf.model.search import EOS, Beam, Search, Strategy, TokenByToken
+from polygon_hf.model.search import Beam, Search, Strategy, TokenByToken
 from polygon_hf.model.weights import NEVER, Weights
+from polygon_hf.text.tokenizer import EOS_ID
 
 logger = logging.getLogger(__name__)
 
@@ -116,7 +117,7 @@ class Engine:
         search = kind(decoder, output, strategy, torch.tensor(limits, device=weights.device), bias)
         tokens, scores = (self._replaying if decoder.static else self._shrinking)(search, steps)
         return [
-            [Hypothesis(row[: row.index(EOS) + 1], score) for row, score in zip(rows, row_scores, strict=True)]
+            [Hypothesis(row[: row.index(EOS_ID) + 1], score) for row, score in zip(rows, row_scores, strict=True)]
             for rows, row_scores in zip(tokens.tolist(), scores.tolist(), strict=True)
         ]
 

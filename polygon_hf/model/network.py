@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from polygon_hf.model.packing import MASKED, Packed
-from polygon_hf.model.weights import Block, DecoderBlock, Layer, Weights
+from polygon_hf.model.weights import DecoderBlock, EncoderBlock, Layer, Weights
 
 Residual = Callable[[Tensor, Tensor], Tensor]
 _POOL = 1 << 22
@@ -42,7 +42,9 @@ def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
     return torch.bmm(scores.softmax(2).to(value.dtype), value)
 
 
-def run_block(block: Block, x: Tensor, own: Layer, cross: Layer | None = None, add: Residual = torch.add) -> Tensor:
+def run_block(
+    block: EncoderBlock, x: Tensor, own: Layer, cross: Layer | None = None, add: Residual = torch.add
+) -> Tensor:
     """One post-norm layer. `own` attends given fused queries, keys and values; `cross` given queries."""
     x = block.norm(add(x, block.out(own(block.qkv(x)))))
     if cross and isinstance(block, DecoderBlock):

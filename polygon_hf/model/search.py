@@ -7,8 +7,8 @@ from torch import Tensor
 
 from polygon_hf.model.decoder import Decoder
 from polygon_hf.model.output import Output, top
+from polygon_hf.text.tokenizer import EOS_ID
 
-EOS = 0
 NONE = -torch.inf  # the score of a hypothesis that does not exist
 
 
@@ -32,7 +32,7 @@ class Search:
         self.limits, self.bias = limits[:, None], bias
         shape = (len(limits), strategy.beams)
         self.last = limits.new_full(shape, decoder.weights.pad)
-        self.tokens = limits.new_full((*shape, decoder.ancestry.shape[2] // strategy.beams), EOS)
+        self.tokens = limits.new_full((*shape, decoder.ancestry.shape[2] // strategy.beams), EOS_ID)
         self.scores = torch.zeros(shape, device=limits.device)
         self.done = torch.zeros(shape, dtype=torch.bool, device=limits.device)
 
@@ -65,14 +65,14 @@ class TokenByToken(Search):
             self._sample(probabilities) if self.strategy.temperature else self._best(probabilities, first)
         )
         ended = self.done | (self.decoder.position >= self.limits)
-        self.last.copy_(self.output.tokens[column].view_as(ended).masked_fill_(ended, EOS))
+        self.last.copy_(self.output.tokens[column].view_as(ended).masked_fill_(ended, EOS_ID))
         self.scores += log_prob.view_as(ended).masked_fill(ended, 0)
         self.tokens.index_copy_(2, position, self.last[:, :, None])
-        torch.eq(self.last, EOS, out=self.done)
+        torch.eq(self.last, EOS_ID, out=self.done)
 
     def _best(self, probabilities: Tensor, first: bool) -> tuple[Tensor, Tensor]:
         if first:
-            probabilities[:, EOS] = 0
+            probabilities[:, EOS_ID] = 0
         log_prob, _, column = top(probabilities, torch.zeros_like(self.scores), 1)
         return column, log_prob
 
@@ -98,7 +98,7 @@ class Beam(Search):
     def step(self, first: bool) -> None:
         beams, position = self.strategy.beams, self.decoder.position.clone()
         probabilities = self.probabilities()
-        end = probabilities[:, EOS]
+        end = probabilities[:, EOS_ID]
         ending = (end * (not first)).float().log_().view_as(self.scores).add_(self.running_scores)
         end.zero_()
         best, parents, columns = top(probabilities, self.running_scores, beams)

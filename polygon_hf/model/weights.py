@@ -25,7 +25,7 @@ class Shortlist(NamedTuple):
 
 
 @dataclass
-class Block:
+class EncoderBlock:
     qkv: Layer
     out: Layer
     norm: Layer
@@ -35,7 +35,7 @@ class Block:
 
 
 @dataclass
-class DecoderBlock(Block):
+class DecoderBlock(EncoderBlock):
     cross_query: Layer
     cross_kv: Layer
     cross_out: Layer
@@ -104,7 +104,9 @@ class Weights:
         self.output = self.target.to(dtype)
         self.output_bias = (shortlist.bias if shortlist else state["final_logits_bias"][0]).to(dtype)
         self.positions = sinusoids(self.max_length, self.width, self.device)
-        self.encoder = [Block(*self._block(f"model.encoder.layers.{i}")) for i in range(config["encoder_layers"])]
+        self.encoder = [
+            EncoderBlock(*self._block(f"model.encoder.layers.{i}")) for i in range(config["encoder_layers"])
+        ]
         self.decoder = [self._decoder_block(f"model.decoder.layers.{i}") for i in range(config["decoder_layers"])]
 
     def rows(self, tokens: Tensor) -> Tensor:

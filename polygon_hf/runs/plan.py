@@ -19,7 +19,7 @@ class Size(NamedTuple):
     text: int  # and sentences
 
 
-# The first two were compared on real text. The others follow common practice.
+# Within minutes, width pays and depth does not. Only the first two sizes have been tried on real text.
 SIZES = [
     Size(192, 1, 2, 256, 24_000, 0, 0),
     Size(192, 2, 2, 512, 20_000, 15, 10_000),
