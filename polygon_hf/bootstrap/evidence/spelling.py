@@ -109,9 +109,9 @@ def _contexts(window: str) -> list[str]:
 def _outcomes(word: str, relative: str) -> list[str]:
     """What each letter and the end of `word` become, with whatever is inserted before them."""
     inserted, letters = [""] * (len(word) + 1), [*word, ""]
-    for operation, here, there in Levenshtein.editops(word, relative).as_list():
-        if operation == "insert":
-            inserted[here] += relative[there]
+    for edit in Levenshtein.editops(word, relative):
+        if edit.tag == "insert":
+            inserted[edit.src_pos] += relative[edit.dest_pos]
         else:
-            letters[here] = relative[there] if operation == "replace" else ""
+            letters[edit.src_pos] = relative[edit.dest_pos] if edit.tag == "replace" else ""
     return [before + letter for before, letter in zip(inserted, letters, strict=True)]
