@@ -34,6 +34,23 @@ GPU_CORES = 100  # a guess at the worth of one GPU
 DEFAULT_EPOCHS, MAX_EPOCHS = 10, 60
 DEFAULT_SENTENCES = {"cpu": 1_000_000, "gpu": 50_000_000}  # most that a run with no limit trains on
 
+ADVISED_PASSES = 4  # in each direction. Scores rise slowly after that.
+
+
+class Forecast(NamedTuple):
+    passes: float  # over all of the text
+    advised_minutes: float  # of training, for this text and machine
+
+
+def forecast(args: TrainingSettings, materials: Materials, minutes: float) -> Forecast:
+    """What so many minutes of training, after the preparation, give with the settings of `args`."""
+    text, partners = sum(map(len, materials.texts.values())), len(materials.languages) - 1
+    width = args.d_model or choose(args, materials)["d_model"]
+    size = min(SIZES, key=lambda size: abs(size.d_model - width))
+    cores = args.world_size * (torch.get_num_threads() if args.device.type == "cpu" else GPU_CORES)
+    speed = size.speed * cores / 2
+    return Forecast(minutes * speed / text, ADVISED_PASSES * partners * text / speed)
+
 
 def choose(args: TrainingSettings, materials: Materials) -> dict[str, Any]:
     """A value for each open setting."""
