@@ -28,7 +28,6 @@ from polygon_hf.training.scorer import BatchHandle, Scorer
 X, Y, Z = 3, 4, 5
 LONGEST = 3
 EVERY_X = [[*words, 0] for n in range(LONGEST + 1) for words in itertools.product((1, 2), repeat=n)]
-ALLOWED = dict.fromkeys((X, Y, Z), torch.arange(7) < 3)
 z, y = [1, 2, 2, 0], [2, 1, 0]
 
 
@@ -39,7 +38,7 @@ def model():
 
 @torch.no_grad()
 def engine_of(model):
-    return Engine(view_weights(model, torch.float32), ALLOWED)
+    return Engine(view_weights(model, torch.float32), lambda *_: torch.arange(7).numpy() < 3)
 
 
 def exact_log_pivot(model):
@@ -106,7 +105,7 @@ def block_of(model, count=6):
 
 
 def planned(model, objective):
-    (term,) = plan_block([objective], block_of(model), lambda _: engine_of(model))
+    (term,) = plan_block([objective], block_of(model), lambda: engine_of(model))
     return term
 
 
@@ -128,7 +127,7 @@ def test_the_anchored_gradient_is_that_of_the_exact_sum_through_its_second_leg(m
     )
     objective, block = AnchoredTrilingual(options), block_of(model, 400)
     block.max_length = LONGEST + 2
-    (term,) = plan_block([objective], block, lambda _: engine_of(model))
+    (term,) = plan_block([objective], block, lambda: engine_of(model))
     ((there,),) = engine_of(model).generate([[X, *z]], [LONGEST + 1], Strategy())
     legs = [stock_log_prob(model, [Y, *there.tokens], x).detach() + stock_log_prob(model, [Z, *x], z) for x in EVERY_X]
     exact = torch.stack(legs).logsumexp(0)

@@ -54,6 +54,11 @@ class Decoder:
         self.slots += self.beams
         return x
 
+    def state(self) -> list[Tensor]:
+        """All that a step reads or writes, but for the weights."""
+        memory = [x for layer in self.memory for x in layer]
+        return [*memory, *self.cache, self.source_mask, self.ancestry, self.position, self.slots]
+
     def _split(self, x: Tensor, parts: int) -> Tensor:
         """[sentences * beams, parts * width] to [parts, sentences, heads, beams, head width]."""
         x = x.view(-1, self.beams, parts, self.weights.heads, self.head_width).permute(2, 0, 3, 1, 4)

@@ -3,12 +3,19 @@
 import ctypes
 import os
 import platform
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from typing import TypeVar
 
+import numpy as np
 import torch
 
 from polygon_hf.errors import PolygonError
 
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+MOST_WORKERS = 8  # more would wait for Python's lock
 PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 
@@ -26,12 +33,35 @@ def resolve_precision(name: str, device: torch.device) -> torch.dtype:
     if name in PRECISIONS:
         return PRECISIONS[name]
     if name != "auto":
-        raise PolygonError(f"Unknown precision {name}. Use auto, {', '.join(PRECISIONS)}.")
+        raise PolygonError(f"Unknown precision {name}. Use auto, {', '.join(PRECISIONS)} or int8.")
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
         native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else torch.float32
+
+
+def to_device(values: np.ndarray, device: torch.device) -> torch.Tensor:
+    """Only CUDA may copy without waiting: on Apple's processors that can read memory which has been freed."""
+    return torch.from_numpy(values).to(device, non_blocking=device.type == "cuda")
+
+
+def side_by_side(work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterable[Result]:
+    """Share torch's threads out among jobs. They then seldom wait for each other, or for a busy core."""
+    threads = torch.get_num_threads()
+    workers = min(threads, len(jobs), MOST_WORKERS)
+    if workers < 2:
+        return map(work, jobs)
+
+    def take_share() -> None:
+        torch.get_num_threads()  # a new thread's first use of torch would undo the next line
+        torch.set_num_threads(threads // workers)
+
+    try:
+        with ThreadPoolExecutor(workers, initializer=take_share) as pool:
+            return list(pool.map(work, jobs))
+    finally:
+        torch.set_num_threads(threads)  # the number that later threads start with
 
 
 def cores() -> int:

@@ -2,24 +2,31 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
 from itertools import groupby
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from polygon_hf.errors import PolygonError
 from polygon_hf.model.decoder import Decoder
+from polygon_hf.model.device import side_by_side, to_device
+from polygon_hf.model.graphs import Graphs, copy_all, cuda_capture
 from polygon_hf.model.output import Output
-from polygon_hf.model.packing import Packed, round_up
+from polygon_hf.model.packing import Packed, bucket, round_up
 from polygon_hf.model.search import Beam, Search, Strategy, TokenByToken
 from polygon_hf.model.weights import NEVER, Weights
 from polygon_hf.text.tokenizer import EOS_ID
 
 logger = logging.getLogger(__name__)
 
-Step = Callable[[], object]
+# For some sources and one of their language tokens, [vocabulary]: what translations into that language may use.
+Allowed = Callable[[Sequence[list[int]], int], np.ndarray]
 WIDTH_MULTIPLE = 8
+HYPOTHESES = {"cpu": 512, "other": 4096}  # in a batch of sentences up to USUAL_WIDTH. Longer ones get fewer.
+USUAL_WIDTH = 24
 CHECK_EVERY = 8  # steps between looks at a GPU's progress
 
 
@@ -28,31 +35,30 @@ class Hypothesis(NamedTuple):
     score: float
 
 
-def capture_graph(step: Step) -> Step:
-    """Record a step as a CUDA graph, without running it, and return its replay."""
-    graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
-    stream.wait_stream(torch.cuda.current_stream())
-    with torch.cuda.stream(stream):
-        graph.capture_begin(capture_error_mode="thread_local")
-        try:
-            step()
-        finally:
-            graph.capture_end()
-    torch.cuda.current_stream().wait_stream(stream)
-    return graph.replay
-
-
 class Engine:
     """Decodes with `weights`, which must have been made with gradients off.
 
-    `allowed` maps a source's first token, its language token, to a mask [vocabulary] of what may be
-    generated. Without it the output is that of stock `generate`.
+    A source's first token is its language token. With exact weights and without `allowed`, the output is that of
+    stock `generate`.
     """
 
-    def __init__(self, weights: Weights, allowed: dict[int, Tensor] | None = None, batch_size: int | None = None):
+    def __init__(self, weights: Weights, allowed: Allowed | None = None, batch_size: int | None = None) -> None:
         self.weights, self.allowed, self.batch_size = weights, allowed, batch_size
-        self.capture: Callable[[Step], Step] | None = capture_graph if weights.device.type == "cuda" else None
-        self._outputs: dict[tuple[int, ...], Output] = {}
+        self.graphs = Graphs(cuda_capture(weights.device)) if weights.device.type == "cuda" else None
+
+    @cached_property
+    def _whole_output(self) -> Output:
+        return Output(self.weights)
+
+    @torch.inference_mode()
+    def update(self, weights: Weights) -> None:
+        """Go on with newer weights of the same model. Graphs read fixed addresses, so for them these are copied."""
+        if self.graphs:
+            _ = self._whole_output, Output(weights)  # each adds its tensors to those of its weights
+            copy_all(self.weights.tensors, weights.tensors)
+        else:
+            self.weights = weights
+            vars(self).pop("_whole_output", None)
 
     @torch.inference_mode()
     def generate(
@@ -63,62 +69,88 @@ class Engine:
         With `independent`, a sentence's own length fixes its padding, so that rounding cannot make its
         result depend on its neighbours. Without, batches are fuller.
         """
+
+        @torch.inference_mode()  # which each thread has for itself
+        def search(batch: list[int]) -> list[list[Hypothesis]]:
+            return self._run_in_memory([sources[i] for i in batch], [limits[i] for i in batch], strategy)
+
+        batches = list(self._batches(sources, strategy.beams, independent))[::-1]  # the longest first
+        if not self.allowed:
+            _ = self._whole_output  # before any thread needs it
+        # Samples come from one random generator, and so must be drawn in a fixed order.
+        apart = self.weights.device.type == "cpu" and not strategy.temperature and not self.graphs
         results: list[list[Hypothesis]] = [[] for _ in sources]
-        pending = list(self._batches(sources, strategy.beams, independent))
-        while pending:
-            batch = pending.pop()
-            try:
-                found = self._run([sources[i] for i in batch], [limits[i] for i in batch], strategy)
-            except (RuntimeError, MemoryError) as error:
-                if not isinstance(error, torch.OutOfMemoryError | MemoryError) and "allocate" not in str(error):
-                    raise
-                if len(batch) == 1:
-                    raise PolygonError("Out of memory on a single sentence. Use fewer beams.") from None
-                pending += [batch[: len(batch) // 2], batch[len(batch) // 2 :]]
-                continue
+        for batch, found in zip(batches, (side_by_side if apart else map)(search, batches), strict=True):
             for i, hypotheses in zip(batch, found, strict=True):
                 results[i] = hypotheses
         return results
 
     def _batches(self, sources: Sequence[list[int]], beams: int, independent: bool) -> Iterator[list[int]]:
+        device = "cpu" if self.weights.device.type == "cpu" else "other"
+
         def width(i: int) -> int:
             return round_up(len(sources[i]), WIDTH_MULTIPLE)
 
         def group(i: int) -> int:
             return width(i) if independent else 0
 
-        rows = 512 if self.weights.device.type == "cpu" else 4096
-        order = sorted(range(len(sources)), key=lambda i: (group(i), self.allowed and sources[i][0], len(sources[i])))
-        for _, members in groupby(order, group):
+        def place(i: int) -> tuple[int, int, int]:
+            """On a CPU, a batch in one language has fewer tokens to score."""
+            language = sources[i][0] if self.allowed and device == "cpu" else 0
+            return group(i), language, len(sources[i])
+
+        for _, members in groupby(sorted(range(len(sources)), key=place), group):
             same = list(members)
-            mean_width = sum(map(width, same)) // len(same)
-            size = self.batch_size or max(1, rows * 24 // max(mean_width, 24) // beams)
-            size = -(-len(same) // -(-len(same) // size))
-            yield from (same[start : start + size] for start in range(0, len(same), size))
+            mean_width = max(USUAL_WIDTH, sum(map(width, same)) // len(same))
+            most = self.batch_size or max(1, HYPOTHESES[device] * USUAL_WIDTH // mean_width // beams)
+            yield from (part.tolist() for part in np.array_split(same, round_up(len(same), most) // most))
+
+    def _run_in_memory(self, sources: list[list[int]], limits: list[int], strategy: Strategy) -> list[list[Hypothesis]]:
+        """A batch that does not fit is halved."""
+        try:
+            return self._run(sources, limits, strategy)
+        except (RuntimeError, MemoryError) as error:
+            if not isinstance(error, torch.OutOfMemoryError | MemoryError) and "allocate" not in str(error):
+                raise
+        if len(sources) == 1:
+            raise PolygonError("Out of memory on a single sentence. Use fewer beams.")
+        halves = slice(len(sources) // 2), slice(len(sources) // 2, None)
+        return [found for half in halves for found in self._run_in_memory(sources[half], limits[half], strategy)]
 
     def _output(self, sources: list[list[int]]) -> tuple[Output, Tensor | None]:
-        """The output layer for a batch's languages, and a bias that holds each sentence to its own."""
-        languages = tuple(sorted({source[0] for source in sources})) if self.allowed else ()
-        masks = torch.stack([self.allowed[language] for language in languages]) if self.allowed else None
-        if languages not in self._outputs:
-            self._outputs[languages] = Output(self.weights, None if masks is None else masks.any(0).nonzero()[:, 0])
-        output = self._outputs[languages]
-        if masks is None or len(languages) == 1:
-            return output, None
-        bias = (~masks[:, output.tokens] * NEVER).to(self.weights.dtype)
-        return output, bias[[languages.index(source[0]) for source in sources]]
+        """The output layer for a batch, and a bias [sentences, columns] that holds each sentence to its language."""
+        if not self.allowed:
+            return self._whole_output, None
+        device, languages = self.weights.device, sorted({source[0] for source in sources})
+        masks = np.stack([self.allowed(sources, language) for language in languages])
+        if self.graphs:
+            output = self._whole_output
+        else:
+            output = Output(self.weights, to_device(masks.any(0).nonzero()[0], device))
+            if len(languages) == 1:
+                return output, None
+        bias = (~to_device(masks, device)[:, output.tokens] * NEVER).to(self.weights.dtype)
+        return output, bias[to_device(np.searchsorted(languages, [source[0] for source in sources]), device)]
 
-    def _run(self, sources: list[list[int]], limits: list[int], strategy: Strategy) -> list[list[Hypothesis]]:
-        weights, steps = self.weights, max(limits)
-        source = Packed(sources, weights.heads, weights.device, WIDTH_MULTIPLE)
-        decoder = Decoder(weights, source, strategy.beams, steps, static=self.capture is not None)
+    def start(self, sources: list[list[int]], limits: list[int], strategy: Strategy) -> Search:
+        """A search before its first step. For graphs it has one of few shapes, with the last sentence repeated."""
+        weights, steps, width = self.weights, max(limits), round_up(max(map(len, sources)), WIDTH_MULTIPLE)
+        if self.graphs:
+            extra = bucket(len(sources)) - len(sources)
+            sources, limits = sources + sources[-1:] * extra, limits + [1] * extra
+            steps, width = min(bucket(steps), weights.max_length), bucket(width)
+        source = Packed(sources, weights.heads, weights.device, width)
+        decoder = Decoder(weights, source, strategy.beams, steps, static=self.graphs is not None)
         output, bias = self._output(sources)
         kind = Beam if strategy.beams > 1 and not strategy.temperature else TokenByToken
-        search = kind(decoder, output, strategy, torch.tensor(limits, device=weights.device), bias)
-        tokens, scores = (self._replaying if decoder.static else self._shrinking)(search, steps)
+        return kind(decoder, output, strategy, to_device(np.array(limits), weights.device), bias)
+
+    def _run(self, sources: list[list[int]], limits: list[int], strategy: Strategy) -> list[list[Hypothesis]]:
+        drive = self._replaying if self.graphs else self._shrinking
+        tokens, scores = (x[: len(sources)].tolist() for x in drive(self.start(sources, limits, strategy), max(limits)))
         return [
             [Hypothesis(row[: row.index(EOS_ID) + 1], score) for row, score in zip(rows, row_scores, strict=True)]
-            for rows, row_scores in zip(tokens.tolist(), scores.tolist(), strict=True)
+            for rows, row_scores in zip(tokens, scores, strict=True)
         ]
 
     def _shrinking(self, search: Search, steps: int) -> tuple[Tensor, Tensor]:
@@ -141,20 +173,16 @@ class Engine:
         return tokens, scores
 
     def _replaying(self, search: Search, steps: int) -> tuple[Tensor, Tensor]:
-        """Capture the second step and replay it. If capture fails, take plain steps from here on."""
-        assert self.capture
+        """Replay every step after the first. If capture fails, take plain steps from here on."""
+        assert self.graphs
         search.step(first=True)
-
-        def plain() -> None:
-            search.step(first=False)
-
         try:
-            advance = self.capture(plain)
+            search, advance = self.graphs.adopt(search)
         except torch.OutOfMemoryError:
             raise
         except RuntimeError as error:
             logger.warning("Decoding without CUDA graphs, since capture failed: %s", error)
-            self.capture, advance = None, plain
+            self.graphs, advance = None, partial(search.step, first=False)
         for step in range(1, steps):
             if step % CHECK_EVERY == 0 and search.done.all():
                 break

@@ -6,16 +6,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor
 
 from polygon_hf.errors import PolygonError
+from polygon_hf.model.device import resolve_precision
+from polygon_hf.model.linear import has_int8
+from polygon_hf.model.weights import Weights
 from polygon_hf.storage import FORMAT_KEY, check_format
 from polygon_hf.text.tokenizer import Codec
 
 WEIGHTS = "model.safetensors"
 FILES = ["config.json", WEIGHTS, "tokenizer.json", "tokenizer_config.json", "generation_config.json"]
+FEWEST_FOR_AUTO_INT8 = 1 << 19  # weights of the output layer. A smaller model is no quicker in int8.
 
 
 @dataclass
@@ -28,6 +33,16 @@ class StoredModel:
     def of(cls, model: Any, codec: Codec) -> Self:
         """A view of a MarianMTModel in memory."""
         return cls(vars(model.config), model.state_dict(), codec)
+
+    @torch.no_grad()
+    def weights(self, device: torch.device, precision: str) -> Weights:
+        """For decoding. With int8, what is not rounded has the precision that `auto` gives to training."""
+        if precision == "int8" and not has_int8(device):
+            raise PolygonError("int8 needs an x86 CPU. Use another precision.")
+        large = len(self.codec) * self.config["d_model"] >= FEWEST_FOR_AUTO_INT8
+        int8 = precision == "int8" or (precision == "auto" and large and has_int8(device))
+        state = {name: tensor.to(device) for name, tensor in self.state.items()}
+        return Weights(state, self.config, resolve_precision("auto" if int8 else precision, device), int8=int8)
 
 
 def locate(model: str | Path) -> Path:

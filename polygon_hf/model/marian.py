@@ -7,6 +7,7 @@ from scipy import sparse
 from torch import Tensor
 from transformers import GenerationConfig, MarianConfig, MarianMTModel
 
+from polygon_hf.model.device import to_device
 from polygon_hf.model.weights import NEVER, Shortlist, Weights
 from polygon_hf.settings import ModelOptions
 from polygon_hf.storage import FORMAT, FORMAT_KEY
@@ -93,7 +94,7 @@ def _free_of_positions(width: int) -> Tensor:
 def mix_rows(weights: sparse.csr_array, rows: Tensor) -> Tensor:
     """weights @ rows, on the device of `rows`."""
     parts = (weights.indices.astype(np.int64), weights.indptr.astype(np.int64), weights.data)
-    columns, starts, values = (torch.from_numpy(part).to(rows.device) for part in parts)
+    columns, starts, values = (to_device(part, rows.device) for part in parts)
     return F.embedding_bag(columns, rows, starts, mode="sum", per_sample_weights=values, include_last_offset=True)
 
 
@@ -146,5 +147,7 @@ def inherit(model: MarianMTModel, codec: Codec, state: dict[str, Tensor], base: 
             tensor.copy_(state[name])
 
 
-def view_weights(model: MarianMTModel, dtype: torch.dtype, shortlist: Shortlist | None = None) -> Weights:
-    return Weights(model.state_dict(keep_vars=True), vars(model.config), dtype, shortlist)
+def view_weights(
+    model: MarianMTModel, dtype: torch.dtype, shortlist: Shortlist | None = None, **back_end: bool
+) -> Weights:
+    return Weights(model.state_dict(keep_vars=True), vars(model.config), dtype, shortlist, **back_end)

@@ -6,12 +6,15 @@ from functools import cache, partial
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from polygon_hf.model.linear import Layer
 from polygon_hf.model.packing import MASKED, Packed
-from polygon_hf.model.weights import DecoderBlock, EncoderBlock, Layer, Weights
+from polygon_hf.model.weights import DecoderBlock, EncoderBlock, Weights
 
 Residual = Callable[[Tensor, Tensor], Tensor]
 _POOL = 1 << 22
+_KERNELS = [SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]  # not cuDNN's, which plans anew for each shape
 
 
 @cache
@@ -37,7 +40,8 @@ def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
     """[batch, queries, d], [batch, keys, d] twice and an additive mask give [batch, queries, d]."""
     if not query.is_cpu:
         mask = mask.clamp(min=torch.finfo(query.dtype).min).to(query.dtype)
-        return F.scaled_dot_product_attention(query[:, None], key[:, None], value[:, None], mask[:, None])[:, 0]
+        with sdpa_kernel(_KERNELS):
+            return F.scaled_dot_product_attention(query[:, None], key[:, None], value[:, None], mask[:, None])[:, 0]
     scores = torch.add(mask, torch.bmm(query, key.mT), alpha=query.shape[2] ** -0.5)  # float32
     return torch.bmm(scores.softmax(2).to(value.dtype), value)
 

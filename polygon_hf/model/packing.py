@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
+
+from polygon_hf.model.device import to_device
 
 MASKED = -1e9
 TOKEN_MULTIPLE = 64  # few distinct shapes, so that compiled matrix kernels are reused
@@ -14,6 +16,11 @@ TOKEN_MULTIPLE = 64  # few distinct shapes, so that compiled matrix kernels are 
 
 def round_up(number: int, multiple: int) -> int:
     return -(-number // multiple) * multiple
+
+
+def bucket(number: int) -> int:
+    """The next of 8, 16, 24, 32, 48, 64, 96 and so on. A GPU's graphs and kernels are made for each shape."""
+    return round_up(number, max(8, 1 << max(0, (number - 1).bit_length() - 2)))
 
 
 class _Rearrange(torch.autograd.Function):
@@ -27,6 +34,15 @@ class _Rearrange(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
         return gradient.index_select(0, ctx.inverse).index_fill_(0, ctx.unused, 0), None, None, None
+
+
+class _Move(NamedTuple):
+    """A piece is one head's part of a token, and a slot is a place in the padded layout."""
+
+    pieces: Tensor  # for each slot
+    slots: Tensor  # for each piece
+    padding: Tensor  # the slots that hold no piece
+    fillers: Tensor  # the pieces of no real token
 
 
 class Packed:
@@ -43,50 +59,47 @@ class Packed:
         lengths = np.zeros(round_up(len(rows), row_multiple), np.int64)
         lengths[: len(rows)] = [len(row) for row in rows]
         self.heads, self.device = heads, device
-        self.rows, self.width, self.count = (
-            len(lengths),
-            round_up(int(lengths.max()), width_multiple),
-            int(lengths.sum()),
-        )
+        self.rows, self.width = len(lengths), round_up(int(lengths.max()), width_multiple)
+        self.count = int(lengths.sum())
         self.size = round_up(self.count, TOKEN_MULTIPLE)
-        self._real = np.arange(self.width) < lengths[:, None]
-        row, position = (self._fill(part) for part in self._real.nonzero())
-        self.tokens = self._put(self._fill(np.fromiter(chain.from_iterable(rows), np.int64, self.count)))
-        self.row, self.positions, self.lengths = self._put(row), self._put(position), self._put(lengths[: len(rows)])
-        self.real = self._put(np.arange(self.size) < self.count)
-        self._row, self._position = row, position
-        self._moves: dict[int, tuple[Tensor, Tensor, Tensor, Tensor]] = {}
+        # One copy to the device. After the real tokens come fillers, all at the first place of the first row.
+        table = np.zeros((3, self.size), np.int64)
+        table[0, : self.count] = np.fromiter(chain.from_iterable(rows), np.int64, self.count)
+        table[1:, : self.count] = (np.arange(self.width) < lengths[:, None]).nonzero()
+        self.tokens, self.row, self.positions = to_device(table, device)
+        self._lengths = to_device(lengths, device)
+        self.lengths, self.real = self._lengths[: len(rows)], self._range(self.size) < self.count
+        self._moves: dict[int, _Move] = {}
 
-    def _fill(self, values: np.ndarray) -> np.ndarray:
-        return np.concatenate([values, np.zeros(self.size - self.count, np.int64)])
-
-    def _put(self, values: np.ndarray) -> Tensor:
-        return torch.from_numpy(values).to(self.device, non_blocking=True)
+    def _range(self, end: int) -> Tensor:
+        return torch.arange(end, device=self.device)
 
     def key_mask(self) -> Tensor:
         """[sentences * heads, 1, width], added to attention scores."""
-        return self._put(np.where(self._real, 0, MASKED).astype(np.float32).repeat(self.heads, 0)[:, None])
+        padding = self._range(self.width) >= self._lengths[:, None]
+        return (padding * MASKED).float().repeat_interleave(self.heads, 0)[:, None]
 
-    def _move(self, parts: int) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    def _move(self, parts: int) -> _Move:
+        """Built on the device, since these tables are far larger than the tokens."""
         if parts not in self._moves:
-            part, head = np.arange(parts)[:, None], np.arange(self.heads)
-            slot = ((part * self.rows + self._row[:, None, None]) * self.heads + head) * self.width
-            slot = (slot + self._position[:, None, None]).ravel()
+            row, position = self.row[:, None, None], self.positions[:, None, None]
+            part, head = self._range(parts)[:, None], self._range(self.heads)
+            slots = (((part * self.rows + row) * self.heads + head) * self.width + position).view(-1)
             real = self.count * parts * self.heads
-            token = np.full(parts * self.rows * self.heads * self.width, -1)
-            token[slot[:real]] = np.arange(real)
-            padding, filler = (token < 0).nonzero()[0], np.arange(real, len(slot))
-            self._moves[parts] = self._put(token.clip(min=0)), self._put(slot), self._put(padding), self._put(filler)
+            pieces = torch.full((parts * self.rows * self.heads * self.width,), -1, device=self.device)
+            pieces.index_copy_(0, slots[:real], self._range(real))
+            padding = torch.nonzero_static(pieces < 0, size=len(pieces) - real)[:, 0]
+            self._moves[parts] = _Move(pieces.clamp_(min=0), slots, padding, self._range(len(slots))[real:])
         return self._moves[parts]
 
     def spread(self, x: Tensor, parts: int) -> tuple[Tensor, ...]:
         """[tokens, parts * model width] to `parts` of [sentences * heads, width, head width]."""
-        token, slot, _, filler = self._move(parts)
+        pieces, slots, _, fillers = self._move(parts)
         size = x.shape[1] // (parts * self.heads)
-        padded = _Rearrange.apply(x.view(-1, size), token, slot, filler)
+        padded = _Rearrange.apply(x.view(-1, size), pieces, slots, fillers)
         return padded.view(parts, -1, self.width, size).unbind()
 
     def gather(self, x: Tensor) -> Tensor:
         """[sentences * heads, width, head width] to [tokens, model width]."""
-        token, slot, padding, _ = self._move(1)
-        return _Rearrange.apply(x.reshape(-1, x.shape[2]), slot, token, padding).view(self.size, -1)
+        pieces, slots, padding, _ = self._move(1)
+        return _Rearrange.apply(x.reshape(-1, x.shape[2]), slots, pieces, padding).view(self.size, -1)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from polygon_hf.model.network import decode, encode
+from polygon_hf.model.output import softmax
 from polygon_hf.model.packing import Packed
 from polygon_hf.model.weights import Weights
 
@@ -26,9 +27,9 @@ class Scores:
 
 
 def _distribution(hidden: Tensor, weight: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
-    """Logits and probabilities. bfloat16 has the range for small probabilities, and float16 has not."""
+    """Logits and probabilities."""
     logits = (hidden @ weight.T).add_(bias)
-    return logits, logits.softmax(1, torch.float32 if logits.dtype == torch.float16 else None)
+    return logits, softmax(logits)
 
 
 class _OutputLayer(torch.autograd.Function):
@@ -68,7 +69,8 @@ def score(weights: Weights, rows: Sequence[Row], dropout: float = 0.0) -> Scores
     states = encode(weights, source, dropout)
     hidden = decode(weights, states, source, target, dropout)
     # <pad> is the last row. Its bias keeps its probability at zero, and so its gradient.
-    picked, normaliser = _OutputLayer.apply(hidden, weights.output, weights.output_bias, weights.rows(target.tokens))
+    weight, bias = weights.target.to(weights.dtype), weights.output_bias.to(weights.dtype)
+    picked, normaliser = _OutputLayer.apply(hidden, weight, bias, weights.rows(target.tokens))
     mean_logit = _mean_logit(weights, hidden)
     per_token = torch.stack([picked, mean_logit - normaliser], 1) * target.real[:, None]
     log_probs, uniform = per_token.new_zeros(len(rows), 2).index_add(0, target.row, per_token).unbind(1)

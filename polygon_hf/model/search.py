@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from polygon_hf.model.decoder import Decoder
-from polygon_hf.model.output import Output, top
+from polygon_hf.model.output import Output
 from polygon_hf.text.tokenizer import EOS_ID
 
 NONE = -torch.inf  # the score of a hypothesis that does not exist
@@ -36,14 +36,17 @@ class Search:
         self.scores = torch.zeros(shape, device=limits.device)
         self.done = torch.zeros(shape, dtype=torch.bool, device=limits.device)
 
-    def probabilities(self) -> Tensor:
-        """[sentences * beams, columns]. bfloat16 will do for a search, but not for the proposal of Eq. 7."""
+    def state(self) -> list[Tensor]:
+        """All that a step reads or writes, but for the weights."""
+        own = (getattr(self, name) for name in self.per_sentence)
+        return [*self.decoder.state(), *(tensor for tensor in own if tensor is not None)]
+
+    def logits(self) -> Tensor:
+        """[sentences * beams, columns]"""
         logits = self.output.logits(self.decoder.step(self.last))
         if self.bias is not None:
             logits.view(len(self.bias), self.strategy.beams, -1).add_(self.bias[:, None])
-        if self.strategy.temperature:
-            return logits.float().div_(self.strategy.temperature).softmax(1)
-        return logits.softmax(1, torch.float32 if logits.dtype == torch.float16 else None)
+        return logits
 
     def step(self, first: bool) -> None:
         raise NotImplementedError
@@ -60,23 +63,23 @@ class TokenByToken(Search):
 
     def step(self, first: bool) -> None:
         position = self.decoder.position.clone()
-        probabilities = self.probabilities()
-        column, log_prob = (
-            self._sample(probabilities) if self.strategy.temperature else self._best(probabilities, first)
-        )
+        logits = self.logits()
+        column, log_prob = self._sample(logits) if self.strategy.temperature else self._best(logits, first)
         ended = self.done | (self.decoder.position >= self.limits)
         self.last.copy_(self.output.tokens[column].view_as(ended).masked_fill_(ended, EOS_ID))
         self.scores += log_prob.view_as(ended).masked_fill(ended, 0)
         self.tokens.index_copy_(2, position, self.last[:, :, None])
         torch.eq(self.last, EOS_ID, out=self.done)
 
-    def _best(self, probabilities: Tensor, first: bool) -> tuple[Tensor, Tensor]:
+    def _best(self, logits: Tensor, first: bool) -> tuple[Tensor, Tensor]:
+        log_prob, _, column, ending = self.output.best(logits, torch.zeros_like(self.scores), 1)
         if first:
-            probabilities[:, EOS_ID] = 0
-        log_prob, _, column = top(probabilities, torch.zeros_like(self.scores), 1)
-        return column, log_prob
+            return column, log_prob
+        return column.masked_fill_(ending >= log_prob, EOS_ID), torch.maximum(log_prob, ending)
 
-    def _sample(self, probabilities: Tensor) -> tuple[Tensor, Tensor]:
+    def _sample(self, logits: Tensor) -> tuple[Tensor, Tensor]:
+        """bfloat16 will do for a search, but not for the proposal of Eq. 7."""
+        probabilities = logits.float().div_(self.strategy.temperature).softmax(1)
         cumulative = probabilities.cumsum(1)
         # The first column that reaches a point in (0, total] has a probability above zero.
         column = torch.searchsorted(cumulative, (1 - torch.rand_like(cumulative[:, :1])) * cumulative[:, -1:])
@@ -97,11 +100,9 @@ class Beam(Search):
 
     def step(self, first: bool) -> None:
         beams, position = self.strategy.beams, self.decoder.position.clone()
-        probabilities = self.probabilities()
-        end = probabilities[:, EOS_ID]
-        ending = (end * (not first)).float().log_().view_as(self.scores).add_(self.running_scores)
-        end.zero_()
-        best, parents, columns = top(probabilities, self.running_scores, beams)
+        best, parents, columns, ending = self.output.best(self.logits(), self.running_scores, beams)
+        if first:
+            ending.fill_(NONE)
 
         # A hypothesis may end if its </s> is among the sentence's best `beams` candidates.
         at_limit = self.decoder.position >= self.limits

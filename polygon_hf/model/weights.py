@@ -1,7 +1,7 @@
 """Stock Marian weights, arranged for speed: fused projections in the working precision."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
@@ -11,8 +11,10 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from polygon_hf.errors import PolygonError
+from polygon_hf.model import linear
+from polygon_hf.model.linear import Layer
 
-Layer = Callable[[Tensor], Tensor]
+FEWEST_FOR_INT8 = 1 << 17  # weights. In a smaller layer, rounding the input takes longer than int8 saves.
 NEVER = -1e4  # an output bias that rules a token out, and is finite in fp16
 
 
@@ -42,31 +44,6 @@ class DecoderBlock(EncoderBlock):
     cross_norm: Layer
 
 
-def linear(weight: Tensor, bias: Tensor, relu: bool = False) -> Layer:
-    """x -> x W' + b. For CPU inference the weight is laid out once, as oneDNN wants it."""
-    if not torch.is_grad_enabled() and weight.is_cpu and _onednn_supports(weight.dtype):
-        packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach(), 256)
-        multiply, activation = torch.ops.mkldnn._linear_pointwise.default, "relu" if relu else "none"
-        bias = bias.detach()
-
-        def apply(x: Tensor) -> Tensor:
-            return multiply(x, packed, bias, activation, [], "")
-
-        # oneDNN sums one long row in another order than several, which would make results depend on the batch.
-        return apply if weight.shape[1] <= 768 else lambda x: apply(x) if len(x) > 1 else apply(x.repeat(2, 1))[:1]
-    if weight.is_cpu:  # F.linear would first broadcast the bias, slowly
-        return lambda x: (x @ weight.T).add_(bias).relu_() if relu else (x @ weight.T).add_(bias)
-    if relu:
-        return lambda x: F.linear(x, weight, bias).relu_()
-    return lambda x: F.linear(x, weight, bias)
-
-
-def _onednn_supports(dtype: torch.dtype) -> bool:
-    return torch.backends.mkldnn.is_available() and (
-        dtype == torch.float32 or (dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported())
-    )
-
-
 @cache
 def sinusoids(length: int, width: int, device: torch.device) -> Tensor:
     """Marian's position table: sines in the first half, cosines in the second."""
@@ -75,7 +52,10 @@ def sinusoids(length: int, width: int, device: torch.device) -> Tensor:
 
 
 class Weights:
-    """A view of a Marian state dict. Gradients flow back to it unless they are switched off."""
+    """A view of a Marian state dict. Gradients flow back to it unless they are switched off.
+
+    `int8` rounds the larger layers. `approximate`, which it implies, lets a search estimate the softmax.
+    """
 
     def __init__(
         self,
@@ -83,13 +63,16 @@ class Weights:
         config: Mapping[str, Any],
         dtype: torch.dtype,
         shortlist: Shortlist | None = None,
+        *,
+        int8: bool = False,
+        approximate: bool = False,
     ) -> None:
         if config["activation_function"] != "relu":
             raise PolygonError(f"Only relu models are supported, and this one uses {config['activation_function']}.")
         self._state, self.dtype, self._shortlist = state, dtype, shortlist
+        self.int8, self.approximate = int8, int8 or approximate
         self.width: int = config["d_model"]
         self.heads: int = config["decoder_attention_heads"]
-        self.eos: int = config["eos_token_id"]
         self.pad: int = config["pad_token_id"]
         self.max_length: int = config["max_position_embeddings"]
         self.scale = math.sqrt(self.width) if config["scale_embedding"] else 1.0
@@ -101,8 +84,10 @@ class Weights:
             self.source = state["model.encoder.embed_tokens.weight"]
             self.target = state["model.decoder.embed_tokens.weight"]
         self.device = self.target.device
-        self.output = self.target.to(dtype)
-        self.output_bias = (shortlist.bias if shortlist else state["final_logits_bias"][0]).to(dtype)
+        self.tensors = [self.source, self.target]  # with all else that decoding reads, in a fixed order
+        self._packs = not torch.is_grad_enabled() and linear.can_pack(self.device, dtype)
+        self._last_norm = f"model.decoder.layers.{config['decoder_layers'] - 1}.final_layer_norm"
+        self.output_bias = shortlist.bias if shortlist else state["final_logits_bias"][0]
         self.positions = sinusoids(self.max_length, self.width, self.device)
         self.encoder = [
             EncoderBlock(*self._block(f"model.encoder.layers.{i}")) for i in range(config["encoder_layers"])
@@ -118,18 +103,35 @@ class Weights:
         vectors = F.embedding(self.rows(tokens), table, padding_idx=len(table) - 1)
         return torch.add(self.positions.index_select(0, positions), vectors, alpha=self.scale).to(self.dtype)
 
+    def output_layer(self, weight: Tensor, bias: Tensor) -> Layer:
+        """For the decoder's states, with some or all rows of the target's table."""
+        if not (self.int8 and weight.numel() >= FEWEST_FOR_INT8):
+            return self._layer(weight, bias)
+        gain, shift = (self._state[f"{self._last_norm}.{kind}"].float().abs() for kind in ("weight", "bias"))
+        return linear.bounded_int8(weight, bias, gain * math.sqrt(self.width) + shift, self.dtype)
+
+    def _layer(self, weight: Tensor, bias: Tensor, relu: bool = False) -> Layer:
+        if self.int8 and weight.numel() >= FEWEST_FOR_INT8:
+            return linear.int8(weight, bias, relu)
+        weight, bias = weight.to(self.dtype), bias.to(self.dtype)
+        if self._packs:
+            return linear.packed(weight, bias, relu)
+        self.tensors += [weight, bias]
+        return linear.plain(weight, bias, relu)
+
     def _fused(self, names: tuple[str, ...], kind: str) -> Tensor:
-        parts = [self._state[f"{name}.{kind}"].to(self.dtype) for name in names]
+        parts = [self._state[f"{name}.{kind}"] for name in names]
         return torch.cat(parts) if len(parts) > 1 else parts[0]
 
     def _linear(self, *names: str, relu: bool = False) -> Layer:
-        return linear(self._fused(names, "weight"), self._fused(names, "bias"), relu)
+        return self._layer(self._fused(names, "weight"), self._fused(names, "bias"), relu)
 
     def _norm(self, name: str) -> Layer:
         # CPU kernels take float32 gains with any input, and then sum their gradients in float32.
         dtype = torch.float32 if self.device.type == "cpu" else self.dtype
         weight, bias = (self._state[f"{name}.{kind}"].to(dtype) for kind in ("weight", "bias"))
         shape = (self.width,)
+        self.tensors += [weight, bias]
         return lambda x: torch.layer_norm(x, shape, weight, bias)
 
     def _block(self, name: str) -> tuple[Layer, Layer, Layer, Layer, Layer, Layer]:

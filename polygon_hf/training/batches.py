@@ -27,17 +27,14 @@ class Term(NamedTuple):
 Batch = list[Term]
 
 
-def plan_block(
-    objectives: Sequence[Objective], block: Block, engine_for: Callable[[list[list[int]]], Engine]
-) -> list[Term]:
+def plan_block(objectives: Sequence[Objective], block: Block, engine: Callable[[], Engine]) -> list[Term]:
     """Run every objective's plan, answering the requests of all of them together."""
     plans = {objective.name: objective.plan(block) for objective in objectives}
     requests = {name: next(plan) for name, plan in plans.items()}
     terms = []
     while requests:
         everything = [request for own in requests.values() for request in own]
-        sources = [request.source for request in everything]
-        found = iter(_translate(everything, engine_for(sources), block) if everything else ())
+        found = iter(_translate(everything, engine(), block) if everything else ())
         for name, own in list(requests.items()):
             try:
                 requests[name] = plans[name].send([next(found) for _ in own])

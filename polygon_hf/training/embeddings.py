@@ -25,7 +25,6 @@ DECAY = 0.98  # of each feature's mean squared gradient
 # Gradients far below this move a feature little. Without it, being a sampled loser would move a rare word as
 # much as being seen, and it would drift away from its translations.
 FLOOR = 3e-4
-RATE = 1.0
 
 
 def _distinct(sentences: Iterable[list[int]]) -> np.ndarray:
@@ -54,7 +53,7 @@ class TiedEmbeddings:
     def suggested(self, sources: Sequence[list[int]], tag: int) -> np.ndarray:
         """[tokens]: whether each stands in a source that asks for the language `tag`, or likely translates one."""
         mask = np.zeros(len(self.table), bool)
-        tokens = [token for source in sources if source[0] == tag for token in source]
+        tokens = _distinct(source for source in sources if source[0] == tag)
         mask[tokens] = mask[self.rivals[tag][tokens, :SUGGESTED]] = True
         return mask
 
@@ -88,7 +87,7 @@ class TiedEmbeddings:
         squares = torch.linalg.vector_norm(gradient, dim=1).square_().div_(gradient.shape[1])
         self.mean_square.mul_(DECAY).index_add_(0, numbers, squares, alpha=1 - DECAY)
         size = self.mean_square[numbers].sqrt_().add_(FLOOR)
-        self.learnt.index_add_(0, numbers, gradient.div_(size[:, None]), alpha=-rate * RATE)
+        self.learnt.index_add_(0, numbers, gradient.div_(size[:, None]), alpha=-rate)
         self._changed = True
 
     def discard_gradient(self) -> None:

@@ -1,19 +1,18 @@
 """The supply of batches: a block is planned whenever the last one is used up."""
 
 from collections import deque
+from collections.abc import Sequence
 from functools import cache
 from random import Random
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from polygon_hf.errors import PolygonError
 from polygon_hf.model.device import release_memory
 from polygon_hf.model.engine import Engine
 from polygon_hf.model.marian import view_weights
-from polygon_hf.model.weights import Weights
 from polygon_hf.text.tokenizer import EOS_ID
 from polygon_hf.text.words import PLACEHOLDERS
 from polygon_hf.training.batches import Batch, Term, deal, plan_block, score_rows
@@ -24,6 +23,7 @@ from polygon_hf.training.schedules import Schedule
 
 ATTEMPTS = 20
 COMMON = 2000  # tokens of a language that a back-translation may always use. More are slower.
+TRANSLATED_TOGETHER = 128  # sentences on a CPU. More share more work, but have more tokens to score.
 
 
 class BatchQueue:
@@ -32,6 +32,7 @@ class BatchQueue:
         self.warm_start = Schedule(args.warm_start if parts.monolingual else 0)
         self.blocks = 0
         self.pending: deque[Batch] = deque()
+        self._engine: Engine | None = None
         codec = parts.codec
         self.seen = {codec.tag(code): counts > 0 for code, counts in parts.token_counts.items()}
         for mask in self.seen.values():
@@ -57,17 +58,7 @@ class BatchQueue:
         torch.manual_seed(random.getrandbits(63))
         self.blocks += 1
         release_memory()
-        if parts.embeddings:
-            parts.embeddings.fold()
-
-        @cache
-        @torch.no_grad()
-        def weights() -> Weights:
-            return view_weights(parts.model, args.dtype)
-
-        def engine_for(sources: list[list[int]]) -> Engine:
-            return Engine(weights(), {tag: self._allowed(sources, tag) for tag in self.seen})
-
+        engine = cache(self._fresh_engine)
         # A short run needs fresh translations more often.
         steps = max(2, min(args.steps_per_generation, args.max_steps // 8))
         assert args.per_device_train_batch_size
@@ -79,7 +70,7 @@ class BatchQueue:
             parts.sampler,
             parts.codec,
             args.max_length,
-            lambda rows: score_rows(weights(), rows),
+            lambda rows: score_rows(engine().weights, rows),
             self.stretch,
             parts.splitters,
             self.blocks * size * args.world_size / sum(map(len, parts.sampler.texts.values())),
@@ -88,14 +79,25 @@ class BatchQueue:
         for draw in block.draw(1) if parts.monolingual else ():
             known = {draw.language, draw.other} <= parts.inherited
             (block.warm if not known and random.random() < share else block.online).append(draw)
-        return deal(plan_block(parts.objectives, block, engine_for), steps, args.alternate_objectives, random)
+        return deal(plan_block(parts.objectives, block, engine), steps, args.alternate_objectives, random)
 
-    def _allowed(self, sources: list[list[int]], tag: int) -> Tensor:
-        """[tokens]: what a translation into one language may use. Holding it to that language stops copying."""
-        mask = self.seen[tag]
+    @torch.no_grad()
+    def _fresh_engine(self) -> Engine:
+        """With the model as it stands."""
         if self.parts.embeddings:
-            mask = mask & (self.common[tag] | self.parts.embeddings.suggested(sources, tag))
-        return torch.from_numpy(mask).to(self.args.device)
+            self.parts.embeddings.fold()
+        weights = view_weights(self.parts.model, self.args.dtype, approximate=True)
+        if self._engine:
+            self._engine.update(weights)
+        else:
+            self._engine = Engine(weights, self._allowed, TRANSLATED_TOGETHER if weights.target.is_cpu else None)
+        return self._engine
+
+    def _allowed(self, sources: Sequence[list[int]], tag: int) -> np.ndarray:
+        """[tokens]: what a translation into one language may use. Holding it to that language stops copying."""
+        if not self.parts.embeddings:
+            return self.seen[tag]
+        return self.seen[tag] & (self.common[tag] | self.parts.embeddings.suggested(sources, tag))
 
     def state(self) -> dict[str, Any]:
         return {"blocks": self.blocks, "pending": list(self.pending)}
