@@ -13,13 +13,13 @@ from torch.utils._pytree import tree_leaves, tree_map
 
 from polygon_hf.errors import PolygonError
 from polygon_hf.model import graphs, linear, scoring
-from polygon_hf.model.device import side_by_side
 from polygon_hf.model.engine import Engine
 from polygon_hf.model.graphs import Graphs
 from polygon_hf.model.marian import view_weights
-from polygon_hf.model.network import dropout_mask
+from polygon_hf.model.network import Dropout
 from polygon_hf.model.output import CLASSES, screened_top, top
 from polygon_hf.model.search import Strategy
+from polygon_hf.model.threads import side_by_side
 
 
 def sentences(count, seed=0, vocabulary=30):
@@ -136,7 +136,8 @@ def test_no_step_mixes_devices_or_waits_for_one(strategy):
     """Fake tensors hold no values, and refuse an operation on tensors of two devices."""
     model, sources = random_marian(3000).to("meta"), sentences(5)
     with FakeTensorMode(allow_non_fake_inputs=True):
-        scores = scoring.score(view_weights(model, torch.bfloat16), list(zip(sources, sources, strict=True)), 0.1)
+        rows = list(zip(sources, sources, strict=True))
+        scores = scoring.score(view_weights(model, torch.bfloat16), rows, Dropout(0.1, Random(0)))
         scores.log_probs.sum().backward()
         with torch.no_grad():
             weights = view_weights(model, torch.bfloat16, approximate=strategy.beams == 1)
@@ -243,6 +244,7 @@ def test_screening_finds_the_best_tokens_and_nearly_their_probabilities(k):
 
 
 def test_dropout_masks_differ_and_keep_the_mean():
-    first, second = (dropout_mask(torch.empty(400, 256), 0.2) for _ in range(2))
+    dropout = Dropout(0.2, Random(0))
+    first, second = (dropout(torch.ones(400, 256)) for _ in range(2))
     assert float((first == 0).float().mean()) == pytest.approx(0.2, abs=0.01)
     assert float((first * second).mean()) == pytest.approx(1, abs=0.02)

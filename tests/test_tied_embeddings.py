@@ -12,9 +12,14 @@ from polygon_hf.bootstrap.lexicon import Lexicon, Words
 from polygon_hf.bootstrap.tying import Ties, tie_tokens
 from polygon_hf.model.marian import view_weights
 from polygon_hf.model.scoring import score
+from polygon_hf.settings import ObjectiveOptions
 from polygon_hf.text.tokenizer import Codec
-from polygon_hf.training import embeddings
+from polygon_hf.training import embeddings, scorer
+from polygon_hf.training.batches import Term
 from polygon_hf.training.embeddings import TiedEmbeddings
+from polygon_hf.training.objectives.adversarial import Adversarial
+from polygon_hf.training.objectives.back_translation import BackTranslation
+from polygon_hf.training.objectives.base import Example
 
 TOKENS, TAG = 200, 198
 ROWS = [([TAG, 5, 9, 0], [7, 3, 3, 0]), ([TAG, 8, 0], [11, 0])]
@@ -29,7 +34,9 @@ def tied(model):
 
 
 def log_probs(model, table):
-    return score(view_weights(model, torch.float32, table.shortlist(ROWS)), ROWS).log_probs
+    shortlist = table.shortlist(ROWS, np.random.default_rng(0))
+    table.track(shortlist)
+    return score(view_weights(model, torch.float32, shortlist), ROWS).log_probs
 
 
 def test_a_step_on_every_token_is_that_of_the_stock_model(monkeypatch):
@@ -48,12 +55,38 @@ def test_a_step_on_every_token_is_that_of_the_stock_model(monkeypatch):
     assert not model.lm_head.weight[-1].any()
 
 
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_batch_in_parts_has_the_loss_and_gradients_of_the_whole(monkeypatch, threads):
+    monkeypatch.setattr(embeddings, "SAMPLED", 10**6)
+    monkeypatch.setattr(scorer, "PART_TOKENS", 9)
+    random, results = np.random.default_rng(0), []
+    rows = [
+        ([TAG - i % 2, *random.integers(1, 99, 1 + i % 4), 0], [*random.integers(1, 99, i % 5), 0]) for i in range(12)
+    ]
+    for widest in (0, 16):
+        monkeypatch.setattr(scorer, "WIDEST_IN_PARTS", widest)
+        model = random_marian(TOKENS)
+        table, options = tied(model), ObjectiveOptions(label_smoothing_factor=0.1)
+        objectives = [BackTranslation(options), Adversarial(options, 16, 2)]
+        examples = [Example([row], [i % 2]) for i, row in enumerate(rows)]
+        batch = [Term("back_translation", 1.0, examples[:7]), Term("adversarial", 0.5, examples[7:])]
+        torch.set_num_threads(threads)
+        try:
+            loss, _ = scorer.Scorer(model, objectives, torch.float32, table)(scorer.BatchHandle(batch))
+            loss.backward()
+        finally:
+            torch.set_num_threads(1)
+        assert len(table._in_use) == (4 if widest else 1)
+        results.append([loss, table._take_gradient()[1], *(p.grad for p in model.parameters() if p.requires_grad)])
+    torch.testing.assert_close(*results, atol=1e-5, rtol=1e-3)
+
+
 @torch.no_grad()
 def test_the_sampled_denominator_has_no_bias(monkeypatch):
     monkeypatch.setattr(embeddings, "SAMPLED", 20)
     model = random_marian(TOKENS)
     table, hidden = tied(model), torch.randn(16)
-    lists = [table.shortlist(ROWS) for _ in range(2000)]
+    lists = [table.shortlist(ROWS, np.random.default_rng(seed)) for seed in range(2000)]
     assert max(len(one.tokens) for one in lists) < TOKENS / 2
     sampled = torch.stack([(one.table @ hidden + one.bias).exp().sum() for one in lists]).mean()
     exact = (model.lm_head(hidden) + model.final_logits_bias).exp().sum()

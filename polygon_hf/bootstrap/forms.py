@@ -22,6 +22,7 @@ GRAMMAR, LEAST_GRAMMAR = 0.45, 0.1  # weights of like neighbours, where word ord
 SPELLING, SPELLING_OF_RELATIVES = 0.15, 0.3  # the second is scaled by how close the languages are
 FREQUENCY = 0.035
 KNOWN = 3.0  # bonus for a pair that a word list gives, above all other evidence together
+ROUTE, ROUTE_POWER = 0.15, 0.5
 TEMPERATURE = 0.04  # higher gives a word's second-best translations more weight
 NEGLIGIBLE = 1e-3
 FUNCTION_WORDS = 80
@@ -95,14 +96,15 @@ class FormMatcher:
         self.same_script = spelling.share_a_script(words[0][:JUDGED], words[1][:JUDGED])
         self.spellings = [np.array(side if self.same_script else spelling.romanise(side), object) for side in words]
 
-    def match(self, known: sparse.csr_array | None) -> Match:
+    def match(self, known: sparse.csr_array | None, by_route: sparse.csr_array | None = None) -> Match:
+        """Both are [forms, forms]: how sure the user's lists and texts are of a pair, and the routes."""
         first, second = self.sides
         partners = best_partners(self.matching.scores, FAMILIES, MARGIN)
         linked = sparse.csr_array((np.ones(len(partners.first)), partners), shape=self.matching.scores.shape)
         pairs = Candidates(*(first.members @ linked @ second.members.T).nonzero())
         respellers = self._learn_changes(pairs)
         respelt = [np.array(list(map(r, words)), object) for r, words in zip(respellers, self.spellings, strict=True)]
-        pairs = self._widen(pairs, respelt, known)
+        pairs = self._widen(pairs, respelt, [table for table in (known, by_route) if table is not None])
 
         closeness = self._closeness()
         alike = (self._likeness(pairs, respelt) - spelling.CHANCE).clip(min=0) / (1 - spelling.CHANCE)
@@ -113,6 +115,8 @@ class FormMatcher:
         if known is not None:
             bonus = KNOWN * known[pairs] ** 2
             scores, fit = scores + bonus, fit + bonus
+        if by_route is not None:
+            scores += ROUTE * by_route[pairs] ** ROUTE_POWER
         rules = (respellers[0].rules, respellers[1].rules) if self.same_script and closeness > RELATIVES else None
         there, back = (shared_out(pairs[i], scores, frequencies[i], TEMPERATURE) for i in (0, 1))
         unspoken = (
@@ -124,6 +128,7 @@ class FormMatcher:
             unspoken,
             rules,
             self.matching.order,
+            self.matching.strength,
         )
 
     def _family_scores(self, pairs: Candidates) -> np.ndarray:
@@ -149,14 +154,14 @@ class FormMatcher:
         lessons = [(a, b) for a, b in zip(first, second, strict=True) if len(a) > 2 and a.isalpha()][:LESSONS]
         return Respeller.learn(lessons), Respeller.learn((b, a) for a, b in lessons)
 
-    def _widen(self, pairs: Candidates, respelt: list[np.ndarray], known: sparse.csr_array | None) -> Candidates:
+    def _widen(self, pairs: Candidates, respelt: list[np.ndarray], given: list[sparse.csr_array]) -> Candidates:
         words, index = self.sides[0].forms.words, self.sides[1].forms.index
         found: list[Iterable[np.ndarray]] = [
             pairs,
             np.array([(i, index[word]) for i, word in enumerate(words) if word in index]).T,
             spelling.like_words(respelt[0].tolist(), self.spellings[1].tolist(), LIKE_SPELT),
             spelling.like_words(respelt[1].tolist(), self.spellings[0].tolist(), LIKE_SPELT)[::-1],
-            *([] if known is None else [known.nonzero()]),
+            *(table.nonzero() for table in given),
         ]
         return _distinct(*np.concatenate([np.stack(list(part)) for part in found], 1))
 

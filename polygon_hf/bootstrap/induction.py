@@ -1,9 +1,11 @@
 """Weighs all the evidence into a lexicon."""
 
 from collections.abc import Mapping, Sequence
-from functools import reduce
+from functools import partial, reduce
 from itertools import combinations
+from threading import Lock
 
+import psutil
 from scipy import sparse
 from torch import Tensor
 
@@ -13,13 +15,16 @@ from polygon_hf.bootstrap.evidence.vectors import MappedVectors
 from polygon_hf.bootstrap.families import Families
 from polygon_hf.bootstrap.forms import FormMatcher, best_partners, joint_table, shared_out
 from polygon_hf.bootstrap.lexicon import CANDIDATES, Lexicon, Match
-from polygon_hf.bootstrap.matching import Matcher, Matching, isolate_boundary
+from polygon_hf.bootstrap.matching import Matcher, isolate_boundary
+from polygon_hf.bootstrap.routes import Routes, pairs_to_match
 from polygon_hf.bootstrap.tables import conditional
+from polygon_hf.model.threads import side_by_side
 
 TEMPERATURE = 0.06
 KNOWN = 1.0  # bonus for two families that a word list or parallel text links
 TRIANGLE = 0.3  # and for two on which the routes through other languages agree
-ROUTES = 3
+LEAST_TRUST = 0.9  # in a route, to spend the time of a second match on it
+BYTES_PER_CELL = 48  # of a table of families by families, while a pair is matched, with room to spare
 
 
 def known_pairs(sources: Sequence[Evidence], a: str, b: str) -> sparse.csr_array | None:
@@ -29,34 +34,41 @@ def known_pairs(sources: Sequence[Evidence], a: str, b: str) -> sparse.csr_array
 
 
 def by_counts(families: Mapping[str, Families], sources: Sequence[Evidence], seed: int, triangles: bool) -> Lexicon:
-    """With `triangles`, each pair is first matched alone, and then with the evidence of routes through the others."""
-    pairs = list(combinations(families, 2))
-    known = {pair: known_pairs(sources, *pair) for pair in pairs}
+    """With `triangles`, a pair is matched again with the evidence of its routes, unless they are much weaker."""
+    every_pair = list(combinations(families, 2))
+    known = {pair: table for pair in every_pair if (table := known_pairs(sources, *pair)) is not None}
     contexts = {code: profiles(side.heads) for code, side in families.items()}
+    one_at_a_time = Lock()  # a source may learn and cache what all pairs share
 
-    def match(a: str, b: str, via: sparse.csr_array | None = None) -> Matching:
-        matcher = Matcher(families[a].heads, families[b].heads, (Contexts(contexts[a]), Contexts(contexts[b])))
+    def match(pair: Pair, routes: Routes | None = None) -> Match:
+        first, second = (families[code] for code in pair)
+        matcher = Matcher(first.heads, second.heads, (Contexts(contexts[pair[0]]), Contexts(contexts[pair[1]])))
         for source in sources:
-            if (similarities := source.similarities(a, b)) is not None:
+            with one_at_a_time:
+                similarities = source.similarities(*pair)
+            if similarities is not None:
                 matcher.add(similarities)
-        if known[a, b] is not None:
-            matcher.favour((families[a].members.T @ known[a, b] @ families[b].members).minimum(1), KNOWN)
-        if via is not None:
-            matcher.favour(via, TRIANGLE)
-        return matcher.match(seed)
+        if pair in known:
+            matcher.favour((first.members.T @ known[pair] @ second.members).minimum(1), KNOWN)
+        by_route = None
+        if routes:
+            joint, trust = routes.joint(*pair), routes.trust(*pair)
+            matcher.favour(trust * _either_way(first.members.T @ joint @ second.members), TRIANGLE)
+            by_route = trust * _either_way(joint)
+        found = FormMatcher(first, second, matcher.match(seed)).match(known.get(pair), by_route)
+        return found._replace(strength=max(found.strength, _share_known(known.get(pair), first)))
 
-    tables: dict[Pair, sparse.csr_array] = {}
-    strength: dict[frozenset[str], float] = {}
-    for a, b in pairs if triangles and len(families) > 2 else ():
-        alone = match(a, b)
-        strength[frozenset((a, b))] = max(alone.strength, _share_known(known[a, b], families[a]))
-        joint = _family_table(alone.scores, families[a], families[b])
-        tables[a, b], tables[b, a] = conditional(joint), conditional(joint.T)
-    matches = {}
-    for a, b in pairs:
-        matching = match(a, b, _by_way_of_others(a, b, tables, strength) if tables else None)
-        matches[a, b] = FormMatcher(families[a], families[b], matching).match(known[a, b])
-    return Lexicon.assemble(families, matches)
+    def match_all(pairs: list[Pair], routes: Routes | None = None) -> dict[Pair, Match]:
+        largest = max(len(side.heads) for side in families.values())
+        room = psutil.virtual_memory().available // (BYTES_PER_CELL * largest**2)
+        return dict(zip(pairs, side_by_side(partial(match, routes=routes), pairs, room), strict=True))
+
+    matches = match_all(pairs_to_match(families, known))
+    routes = Routes(families, matches)
+    if triangles:
+        matches |= match_all([pair for pair in matches if routes.trust(*pair) >= LEAST_TRUST], routes)
+        routes = Routes(families, matches)
+    return Lexicon.assemble(families, {p: matches.get(p) or routes.in_place_of_a_match(*p) for p in every_pair})
 
 
 def by_vectors(families: Mapping[str, Families], vectors: MappedVectors) -> Lexicon:
@@ -82,17 +94,6 @@ def _family_table(scores: Tensor, first: Families, second: Families) -> sparse.c
     return joint_table(pairs, there + back, (len(first.heads), len(second.heads)))
 
 
-def _by_way_of_others(
-    a: str, b: str, tables: Mapping[Pair, sparse.csr_array], strength: Mapping[frozenset[str], float]
-) -> sparse.csr_array:
-    """Mean P(b | a) and P(a | b) along the best routes. A route counts by its weaker leg, against the direct one."""
-    others = [c for source, c in tables if source == a and c != b]
-    weaker_leg = {c: min(strength[frozenset((a, c))], strength[frozenset((c, b))]) for c in others}
-    routes = sorted(others, key=weaker_leg.__getitem__, reverse=True)[:ROUTES]
-    direct = max(strength[frozenset((a, b))], 1e-6)
-    total = sparse.csr_array(tables[a, b].shape)
-    for c in routes:
-        there, back = tables[a, c] @ tables[c, b], tables[b, c] @ tables[c, a]
-        trust = min(weaker_leg[c] / direct, 1.2) ** 4
-        total = total + (there + back.T) * trust
-    return sparse.csr_array(total / (2 * len(routes)))
+def _either_way(joint: sparse.sparray) -> sparse.csr_array:
+    """The mean of P(column | row) and P(row | column)."""
+    return sparse.csr_array(conditional(joint) + conditional(joint.T).T) / 2

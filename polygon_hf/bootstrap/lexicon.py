@@ -24,6 +24,12 @@ class Match(NamedTuple):
     unspoken: tuple[np.ndarray, np.ndarray] = (np.zeros(0), np.zeros(0))  # as in `Lexicon`, there and back
     respelling: tuple[Rules, Rules] | None = None  # there and back, if they are close relatives
     order: float = 1.0
+    strength: float = 0.0  # from 0 to 1, judged without references
+
+    def turned(self) -> "Match":
+        """From the second language to the first."""
+        respelling = self.respelling and self.respelling[::-1]
+        return self._replace(joint=self.joint.T.tocsr(), unspoken=self.unspoken[::-1], respelling=respelling)
 
 
 @dataclass
@@ -53,7 +59,7 @@ class Lexicon:
             forms = side.forms
             neighbours = forms.pairs(1) if bigrams else sparse.csr_array((len(forms), len(forms)))
             lexicon.words[code] = Words(forms.forms, forms.counts, side.of_form, neighbours, forms.split.pieces)
-        for (a, b), (joint, unspoken, respelling, order) in matches.items():
+        for (a, b), (joint, unspoken, respelling, order, _) in matches.items():
             spoken = [
                 1 - np.pad(chances, (0, size - len(chances)))
                 for chances, size in zip(unspoken, joint.shape, strict=True)

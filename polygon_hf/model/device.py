@@ -3,19 +3,13 @@
 import ctypes
 import os
 import platform
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
 
 import numpy as np
 import torch
 
 from polygon_hf.errors import PolygonError
 
-Job = TypeVar("Job")
-Result = TypeVar("Result")
-MOST_WORKERS = 8  # more would wait for Python's lock
 PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 
@@ -44,24 +38,6 @@ def resolve_precision(name: str, device: torch.device) -> torch.dtype:
 def to_device(values: np.ndarray, device: torch.device) -> torch.Tensor:
     """Only CUDA may copy without waiting: on Apple's processors that can read memory which has been freed."""
     return torch.from_numpy(values).to(device, non_blocking=device.type == "cuda")
-
-
-def side_by_side(work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterable[Result]:
-    """Share torch's threads out among jobs. They then seldom wait for each other, or for a busy core."""
-    threads = torch.get_num_threads()
-    workers = min(threads, len(jobs), MOST_WORKERS)
-    if workers < 2:
-        return map(work, jobs)
-
-    def take_share() -> None:
-        torch.get_num_threads()  # a new thread's first use of torch would undo the next line
-        torch.set_num_threads(threads // workers)
-
-    try:
-        with ThreadPoolExecutor(workers, initializer=take_share) as pool:
-            return list(pool.map(work, jobs))
-    finally:
-        torch.set_num_threads(threads)  # the number that later threads start with
 
 
 def cores() -> int:

@@ -12,11 +12,12 @@ from torch import Tensor
 
 from polygon_hf.errors import PolygonError
 from polygon_hf.model.decoder import Decoder
-from polygon_hf.model.device import side_by_side, to_device
+from polygon_hf.model.device import to_device
 from polygon_hf.model.graphs import Graphs, copy_all, cuda_capture
 from polygon_hf.model.output import Output
 from polygon_hf.model.packing import Packed, bucket, round_up
 from polygon_hf.model.search import Beam, Search, Strategy, TokenByToken
+from polygon_hf.model.threads import side_by_side
 from polygon_hf.model.weights import NEVER, Weights
 from polygon_hf.text.tokenizer import EOS_ID
 
@@ -70,7 +71,6 @@ class Engine:
         result depend on its neighbours. Without, batches are fuller.
         """
 
-        @torch.inference_mode()  # which each thread has for itself
         def search(batch: list[int]) -> list[list[Hypothesis]]:
             return self._run_in_memory([sources[i] for i in batch], [limits[i] for i in batch], strategy)
 

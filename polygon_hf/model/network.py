@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from functools import cache, partial
+from random import Random
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -22,18 +24,27 @@ def _mask_pool(rate: float, dtype: torch.dtype, size: int) -> Tensor:
     return ((torch.rand(size, generator=torch.Generator().manual_seed(0)) >= rate) / (1 - rate)).to(dtype)
 
 
-def dropout_mask(like: Tensor, rate: float) -> Tensor:
-    """Drawing a mask on a CPU costs more than the layer it covers, so cut one at random from a pool."""
-    if not like.is_cpu:
-        return F.dropout(torch.ones_like(like), rate)
-    pool = _mask_pool(rate, like.dtype, _POOL * (2 + like.numel() // _POOL))
-    start = int(torch.randint(_POOL, ()))
-    return pool[start : start + like.numel()].view_as(like)
+class Dropout(NamedTuple):
+    rate: float
+    random: Random
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return x * self._mask(x) if self.rate else x
+
+    def add(self, x: Tensor, y: Tensor) -> Tensor:
+        """x + dropout(y)"""
+        return torch.addcmul(x, y, self._mask(y)) if self.rate else x + y
+
+    def _mask(self, like: Tensor) -> Tensor:
+        """Drawing a mask on a CPU costs more than the layer it covers, so cut one at random from a pool."""
+        if not like.is_cpu:
+            return F.dropout(torch.ones_like(like), self.rate)
+        pool = _mask_pool(self.rate, like.dtype, _POOL * (2 + like.numel() // _POOL))
+        start = self.random.randrange(_POOL)
+        return pool[start : start + like.numel()].view_as(like)
 
 
-def residual(rate: float) -> Residual:
-    """(x, y) -> x + dropout(y)."""
-    return (lambda x, y: torch.addcmul(x, y, dropout_mask(y, rate))) if rate else torch.add
+NO_DROPOUT = Dropout(0.0, Random(0))
 
 
 def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
@@ -65,27 +76,22 @@ def _cross_attention(text: Packed, memory: tuple[Tensor, ...], mask: Tensor, que
     return text.gather(attend(text.spread(query, 1)[0], memory[0], memory[1], mask))
 
 
-def _embed(weights: Weights, table: Tensor, tokens: Tensor, positions: Tensor, dropout: float) -> Tensor:
-    x = weights.embed(table, tokens, positions)
-    return x * dropout_mask(x, dropout) if dropout else x
-
-
-def encode(weights: Weights, source: Packed, dropout: float = 0.0) -> Tensor:
+def encode(weights: Weights, source: Packed, dropout: Dropout = NO_DROPOUT) -> Tensor:
     """The encoder's states, [source tokens, width]."""
-    x = _embed(weights, weights.source, source.tokens, source.positions, dropout)
+    x = dropout(weights.embed(weights.source, source.tokens, source.positions))
     own = partial(_self_attention, source, source.key_mask())
     for block in weights.encoder:
-        x = run_block(block, x, own, add=residual(dropout))
+        x = run_block(block, x, own, add=dropout.add)
     return x
 
 
-def decode(weights: Weights, states: Tensor, source: Packed, target: Packed, dropout: float = 0.0) -> Tensor:
+def decode(weights: Weights, states: Tensor, source: Packed, target: Packed, dropout: Dropout = NO_DROPOUT) -> Tensor:
     """The teacher-forced states that predict each target token, [target tokens, width]."""
     previous = target.tokens.roll(1).masked_fill_(target.positions == 0, weights.pad)
-    x = _embed(weights, weights.target, previous, target.positions, dropout)
+    x = dropout(weights.embed(weights.target, previous, target.positions))
     causal = torch.full((1, target.width, target.width), MASKED, device=x.device).triu_(1)
     own, mask = partial(_self_attention, target, causal), source.key_mask()
     for block in weights.decoder:
         cross = partial(_cross_attention, target, source.spread(block.cross_kv(states), 2), mask)
-        x = run_block(block, x, own, cross, residual(dropout))
+        x = run_block(block, x, own, cross, dropout.add)
     return x

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-from polygon_hf.model.network import decode, encode
+from polygon_hf.model.network import NO_DROPOUT, Dropout, decode, encode
 from polygon_hf.model.output import softmax
 from polygon_hf.model.packing import Packed
 from polygon_hf.model.weights import Weights
@@ -17,13 +17,21 @@ CHUNK = {"cpu": 1 << 22, "other": 1 << 26}  # logits computed at a time
 KEPT_CHUNKS = 4  # held for the backward pass; the others are computed again
 
 
+class SourceTokens(NamedTuple):
+    """Each is [source tokens]."""
+
+    row: Tensor
+    positions: Tensor
+    real: Tensor  # the others only fill the tensor up
+
+
 @dataclass
 class Scores:
     log_probs: Tensor  # [rows]: log P(target | source)
     uniform: Tensor  # [rows]: the mean log-probability over the vocabulary, summed over tokens, for label smoothing
     lengths: Tensor  # [rows]: target tokens
     states: Tensor  # [source tokens, width]: the encoder's output
-    source: Packed
+    source: SourceTokens
 
 
 def _distribution(hidden: Tensor, weight: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
@@ -63,7 +71,7 @@ class _OutputLayer(torch.autograd.Function):
         return torch.cat(d_hidden), d_weight, None, None
 
 
-def score(weights: Weights, rows: Sequence[Row], dropout: float = 0.0) -> Scores:
+def score(weights: Weights, rows: Sequence[Row], dropout: Dropout = NO_DROPOUT) -> Scores:
     """Score all rows in one forward pass."""
     source, target = (Packed([row[side] for row in rows], weights.heads, weights.device, 4, 8) for side in (0, 1))
     states = encode(weights, source, dropout)
@@ -74,7 +82,7 @@ def score(weights: Weights, rows: Sequence[Row], dropout: float = 0.0) -> Scores
     mean_logit = _mean_logit(weights, hidden)
     per_token = torch.stack([picked, mean_logit - normaliser], 1) * target.real[:, None]
     log_probs, uniform = per_token.new_zeros(len(rows), 2).index_add(0, target.row, per_token).unbind(1)
-    return Scores(log_probs, uniform, target.lengths, states, source)
+    return Scores(log_probs, uniform, target.lengths, states, SourceTokens(source.row, source.positions, source.real))
 
 
 def _mean_logit(weights: Weights, hidden: Tensor) -> Tensor:

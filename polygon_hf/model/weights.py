@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -21,7 +22,8 @@ NEVER = -1e4  # an output bias that rules a token out, and is finite in fp16
 class Shortlist(NamedTuple):
     """The only tokens that a step reads or scores, in rising order and ending with <pad>."""
 
-    tokens: Tensor
+    numbers: np.ndarray  # on the host
+    tokens: Tensor  # the same, on the device
     table: Tensor  # [tokens, width]
     bias: Tensor  # [tokens]
 

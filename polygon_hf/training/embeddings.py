@@ -11,6 +11,7 @@ from torch import Tensor
 from transformers import MarianMTModel
 
 from polygon_hf.bootstrap.tying import Ties
+from polygon_hf.model.device import to_device
 from polygon_hf.model.marian import mix_rows
 from polygon_hf.model.scoring import Row
 from polygon_hf.model.weights import Shortlist
@@ -44,6 +45,7 @@ class TiedEmbeddings:
         self.rivals = dict(zip(tags, ties.rivals, strict=True))
         weights = (counts + 1.0) ** SAMPLING_POWER
         self.chance = np.minimum(1, SAMPLED * weights / weights.sum())
+        self.cumulative = self.chance.cumsum()
         self.start = self.table.detach().clone()
         self.learnt = self.start.new_zeros(self.features.shape[1], self.start.shape[1])
         self.mean_square = self.start.new_zeros(len(self.learnt))
@@ -57,24 +59,40 @@ class TiedEmbeddings:
         mask[tokens] = mask[self.rivals[tag][tokens, :SUGGESTED]] = True
         return mask
 
-    def shortlist(self, rows: Sequence[Row]) -> Shortlist:
+    def shortlist(self, rows: Sequence[Row], random: np.random.Generator) -> Shortlist:
         """The batch's tokens, the likely translations of its sources, and a sample of the rest.
 
         A sampled token's logit is raised by -log(its chance), so the softmax's denominator has no bias.
         """
-        chance = self.chance.copy()
-        for tag, rivals in self.rivals.items():
-            ranked = rivals[_distinct(source for source, _ in rows if source[0] == tag)]
-            by_rank = np.minimum(1, SURE_RIVALS / np.arange(1, rivals.shape[1] + 1))
-            np.maximum.at(chance, ranked.ravel(), np.tile(by_rank, len(ranked)))
-        chance[_distinct(chain.from_iterable(rows))] = chance[-1] = 1  # the last is <pad>
-        (tokens,) = (torch.rand(len(chance)).numpy() < chance).nonzero()
-        numbers = torch.from_numpy(tokens).to(self.table.device)
-        table = self.start[numbers].add_(mix_rows(self.features[tokens], self.learnt))
-        if torch.is_grad_enabled():
-            self._in_use.append((tokens, table.requires_grad_()))
-        correction = torch.from_numpy(np.log(chance[tokens], dtype=np.float32)).to(table.device)
-        return Shortlist(numbers, table, self.model.final_logits_bias[0, numbers] - correction)
+        wanted, chance_if_wanted = self._wanted(rows)
+        # Evenly spaced points fall on each token with its chance, in a time that does not grow with their number.
+        sampled = self.cumulative.searchsorted(np.arange(random.random(), self.cumulative[-1]), "right")
+        tokens = np.union1d(sampled, wanted[random.random(len(wanted)) < chance_if_wanted])
+        place = wanted.searchsorted(tokens)  # <pad> is wanted, and is the last
+        missed = (1 - self.chance[tokens]) * np.where(wanted[place] == tokens, 1 - chance_if_wanted[place], 1)
+        numbers, correction = (to_device(x, self.table.device) for x in (tokens, np.log1p(-missed).astype(np.float32)))
+        table = self.start.index_select(0, numbers).add_(mix_rows(self.features[tokens], self.learnt))
+        bias = self.model.final_logits_bias[0, numbers] - correction
+        return Shortlist(tokens, numbers, table.requires_grad_(torch.is_grad_enabled()), bias)
+
+    def _wanted(self, rows: Sequence[Row]) -> tuple[np.ndarray, np.ndarray]:
+        """The tokens that a batch holds or suggests, in rising order, and the chance of taking each."""
+        held = np.append(_distinct(chain.from_iterable(rows)), len(self.table) - 1)
+        tokens, chances = [held], [np.ones(len(held))]
+        for tag in sorted(self.rivals.keys() & {source[0] for source, _ in rows}):
+            ranked = self.rivals[tag][_distinct(source for source, _ in rows if source[0] == tag)]
+            tokens.append(ranked.ravel())
+            chances.append(np.tile(np.minimum(1, SURE_RIVALS / np.arange(1, ranked.shape[1] + 1)), len(ranked)))
+        wanted, place = np.unique(np.concatenate(tokens), return_inverse=True)
+        best = np.zeros(len(wanted))
+        np.maximum.at(best, place, np.concatenate(chances))
+        return wanted, best
+
+    def track(self, shortlist: Shortlist) -> Tensor:
+        """Have the next step apply the gradient of a shortlist's table, which this returns."""
+        if shortlist.table.requires_grad:
+            self._in_use.append((shortlist.numbers, shortlist.table))
+        return shortlist.table
 
     @torch.no_grad()
     def step(self, rate: float, scale: float = 1.0) -> None:
@@ -83,7 +101,7 @@ class TiedEmbeddings:
         used = self.features[tokens].tocsc()
         (touched,) = np.diff(used.indptr).nonzero()
         gradient = mix_rows(used[:, touched].T, gradient.div_(scale))
-        numbers = torch.from_numpy(touched).to(gradient.device)
+        numbers = to_device(touched, gradient.device)
         squares = torch.linalg.vector_norm(gradient, dim=1).square_().div_(gradient.shape[1])
         self.mean_square.mul_(DECAY).index_add_(0, numbers, squares, alpha=1 - DECAY)
         size = self.mean_square[numbers].sqrt_().add_(FLOOR)
@@ -106,7 +124,7 @@ class TiedEmbeddings:
         gradient = self.start.new_zeros(len(everyone), self.start.shape[1])
         for tokens, table in self._in_use:
             if table.grad is not None:
-                gradient.index_add_(0, torch.from_numpy(everyone.searchsorted(tokens)).to(device), table.grad)
+                gradient.index_add_(0, to_device(everyone.searchsorted(tokens), device), table.grad)
         if ranks > 1:
             dist.all_reduce(gradient.div_(ranks))
         self.discard_gradient()

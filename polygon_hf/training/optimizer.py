@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, nn
 from transformers import TrainingArguments
 
+from polygon_hf.model.threads import MOST_WORKERS, side_by_side
+
 MOMENTUM = 0.9
 UPDATE_SIZE = 0.4  # root mean square of an update, in learning rates
 NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
@@ -47,20 +49,21 @@ class Muon(torch.optim.AdamW):
         for parameter in group["params"]:
             if parameter.grad is not None:
                 by_shape[tuple(parameter.shape)].append(parameter)
-        for (rows, columns), parameters in by_shape.items():
-            updates = parameters[0].new_empty(len(parameters), rows, columns, dtype=self.dtype)
-            for parameter, update in zip(parameters, updates, strict=True):
-                state, gradient = self.state[parameter], parameter.grad
-                assert gradient is not None
-                if not state:
-                    state.update(step=torch.zeros(()), momentum=torch.zeros_like(parameter))
-                update.copy_(gradient.lerp_(state["momentum"].lerp_(gradient, 1 - MOMENTUM), MOMENTUM))
-                parameter.grad = None  # AdamW passes it by
-            updates = orthogonalise(updates.mT).mT if rows > columns else orthogonalise(updates)
-            torch._foreach_mul_(parameters, 1 - group["lr"] * group["weight_decay"])
-            torch._foreach_add_(
-                parameters,
-                updates.unbind(),
-                alpha=-UPDATE_SIZE * max(rows, columns) ** 0.5 * group["lr"],
-            )
+        on_cpu = group["params"] and group["params"][0].is_cpu
+        side_by_side(self._step_matrices, list(by_shape.values()), MOST_WORKERS if on_cpu else 1)
         return super().step(closure)
+
+    def _step_matrices(self, parameters: list[Tensor]) -> None:
+        """All of one shape."""
+        group, (rows, columns) = self.param_groups[0], parameters[0].shape
+        updates = parameters[0].new_empty(len(parameters), rows, columns, dtype=self.dtype)
+        for parameter, update in zip(parameters, updates, strict=True):
+            state, gradient = self.state[parameter], parameter.grad
+            assert gradient is not None
+            if not state:
+                state.update(step=torch.zeros(()), momentum=torch.zeros_like(parameter))
+            update.copy_(gradient.lerp_(state["momentum"].lerp_(gradient, 1 - MOMENTUM), MOMENTUM))
+            parameter.grad = None  # AdamW passes it by
+        updates = orthogonalise(updates.mT).mT if rows > columns else orthogonalise(updates)
+        torch._foreach_mul_(parameters, 1 - group["lr"] * group["weight_decay"])
+        torch._foreach_add_(parameters, updates.unbind(), alpha=-UPDATE_SIZE * max(rows, columns) ** 0.5 * group["lr"])

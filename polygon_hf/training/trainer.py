@@ -5,6 +5,7 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -28,6 +29,7 @@ from polygon_hf.evaluation.round_trip import LanguageGuesser, RoundTrip, round_t
 from polygon_hf.inference.translator import Translator
 from polygon_hf.model.device import PRECISIONS
 from polygon_hf.model.loading import StoredModel, load_model
+from polygon_hf.model.threads import mostly_side_by_side
 from polygon_hf.record import Record, mean_score
 from polygon_hf.text import tokenizer
 from polygon_hf.training.checkpoints import TRAINER_STATE, CheckpointingTrainer, State, check_checkpoint, step_of
@@ -117,7 +119,8 @@ class StepTrainer(CheckpointingTrainer):
 
     def take_steps(self, checkpoint: str | None = None) -> TrainOutput:
         try:
-            return super().train(checkpoint)
+            with mostly_side_by_side() if self.scorer.in_parts else nullcontext():
+                return super().train(checkpoint)
         finally:  # let go of DistributedDataParallel, which keeps the process group's threads alive
             self.model_wrapped = self.marian
             self.accelerator.free_memory()
