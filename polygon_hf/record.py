@@ -8,18 +8,20 @@ from polygon_hf.errors import PolygonError
 from polygon_hf.storage import read_json, write_json
 
 RECORD = "polygon.json"
-RECORD_FORMAT = 2  # format 1 lacks some fields, which take their defaults
+RECORD_FORMAT = 2  # format 1 lacks some fields, which take their defaults, and has room for one test set
 OUTPUTS = "test_translations"
-DirectionScores = dict[str, dict[str, Any]]  # by "en>fr": bleu, chrf, their signatures, sentences
+# By "en>fr": bleu, chrf, their signatures and sentences. In a record also num_beams, the fingerprint of the text,
+# the baselines copying and word_by_word, in_training, and the file of its outputs, as far as each is known.
+DirectionScores = dict[str, dict[str, Any]]
 
 
 def direction(source: str, target: str) -> str:
     return f"{source}>{target}"
 
 
-def outputs_path(folder: Path, name: str) -> Path:
-    """Where a run keeps its translations of --test in one direction."""
-    return folder / OUTPUTS / f"{name.replace('>', '.')}.txt"
+def outputs_name(key: str, number: int = 1) -> str:
+    """Of the file with the translations of one direction. The number tells test sets apart."""
+    return key.replace(">", ".") + (f".{number}" if number > 1 else "") + ".txt"
 
 
 @dataclass
@@ -33,21 +35,28 @@ class Record:
     supervision: list[str] = field(default_factory=list)  # whatever was used besides monolingual text
     lineage: list[dict[str, Any]] = field(default_factory=list)  # the runs behind --init_from, oldest first
     finished: bool = False
-    training: dict[str, Any] = field(default_factory=dict)  # steps, minutes, hardware, parameters, shape
+    training: dict[str, Any] = field(default_factory=dict)  # steps, minutes, passes, hardware, parameters, shape
     history: list[dict[str, float]] = field(default_factory=list)
     labels: dict[str, str] = field(default_factory=dict)  # titles of the losses in the history
     check: dict[str, Any] = field(default_factory=dict)  # of the kept checkpoint: step, round trip, rates, dev
     samples: list[list[str]] = field(default_factory=list)  # direction, source, translation; only if asked for
     notes: list[str] = field(default_factory=list)
     card: str = ""  # digests of the last two README.md that we wrote, to tell them from the user's
-    test_name: str = ""
-    test_data: str = ""  # fingerprint of the --test that training scored
-    test: DirectionScores = field(default_factory=dict)
-    word_by_word: DirectionScores = field(default_factory=dict)  # the lexicon alone, on the same test set
+    verdicts: list[dict[str, Any]] = field(default_factory=list)  # on the lexicon of each pair
+    prepared: dict[str, Any] = field(default_factory=dict)  # what the cache calls the run's lexicon and text
+    tests: dict[str, DirectionScores] = field(default_factory=dict)  # by the name of the test set
 
-    def set_test(self, name: str, scores: DirectionScores, beams: int | None) -> None:
-        self.test_name, self.test_data, self.word_by_word = name, "", {}
-        self.test = {key: values | {"num_beams": beams} for key, values in scores.items()}
+    @property
+    def test(self) -> DirectionScores:
+        """Each direction's scores on the first set that has it."""
+        first: DirectionScores = {}
+        for test in self.tests.values():
+            first |= {key: scores for key, scores in test.items() if key not in first}
+        return first
+
+    @property
+    def word_by_word_only(self) -> bool:
+        return bool(self.settings.get("word_by_word_only"))
 
     def save(self, folder: Path) -> None:
         write_json(folder / RECORD, asdict(self), RECORD_FORMAT)
@@ -57,9 +66,18 @@ class Record:
         if not (folder / RECORD).is_file():
             raise PolygonError(f"{folder} is not a run: it has no {RECORD}.")
         try:
-            return cls(**read_json(folder / RECORD, RECORD_FORMAT))
-        except TypeError as error:
+            return cls(**_with_named_sets(read_json(folder / RECORD, RECORD_FORMAT)))
+        except (TypeError, KeyError, AttributeError) as error:
             raise PolygonError(f"{folder / RECORD} is damaged: {error}") from None
+
+
+def _with_named_sets(stored: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 has its one test set in fields of its own."""
+    name, test, baseline = (stored.pop(key, {}) for key in ("test_name", "test", "word_by_word"))
+    stored.pop("test_data", None)
+    for key, scores in test.items():
+        scores |= {"outputs": outputs_name(key)} | ({"word_by_word": baseline[key]} if baseline else {})
+    return stored | {"tests": {name: test}} if test else stored
 
 
 def mean_score(scores: DirectionScores, metric: str = "bleu") -> float:

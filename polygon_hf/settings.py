@@ -11,6 +11,9 @@ from polygon_hf.errors import PolygonError
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
 MAX_BEAMS = 64
 LISTS = ("mono", "parallel", "word_list", "embeddings", "dev", "test")  # the options that name files
+SETS = ("parallel", "dev", "test")  # those that take several sets of aligned files
+NEXT_SET = "+"  # stands between two of them
+UNNAMED = "custom"  # a test set
 RANGES: dict[str, tuple[float, float]] = {
     **dict.fromkeys(("dropout", "word_drop", "word_blank", "label_smoothing_factor"), (0, 0.9)),
     **dict.fromkeys(
@@ -55,7 +58,7 @@ class DataOptions(FileOptions):
 
     mono: list[str] = option([], "Monolingual text, as LANGUAGE=PATH: a file, a folder or a dataset on the Hub.")
     parallel: list[str] = option([], "Line-aligned files, as en=F fr=F. Repeat the option for more sets.")
-    word_list: list[str] = option([], "Bilingual word lists, as en-fr=FILE.")
+    word_list: list[str] = option([], "Bilingual word lists, as en-fr=FILE. A later one overrules an earlier one.")
     embeddings: list[str] = option([], "Pretrained word vectors, as LANGUAGE=FILE.vec.")
     embeddings_limit: int = option(100_000, "Words read from each .vec file.")
     teacher: str | None = option(
@@ -137,9 +140,9 @@ class ObjectiveOptions:
 class PolygonOptions(ObjectiveOptions, ModelOptions, DataOptions):
     output_dir: str | None = option(None, "The run's folder, which becomes the model.")
     preset: str | None = option(None, "A published system to run; see docs/method.md.")
-    dev: list[str] = option([], "Line-aligned files, as en=F fr=F, that pick the checkpoint.")
-    test: list[str] = option([], "Line-aligned files, as en=F fr=F, that are scored once at the end.")
-    test_name: str = option("custom", "Name of the test set, for the model card.")
+    dev: list[str] = option([], "Line-aligned files, as en=F fr=F, that pick the checkpoint. Repeat for more sets.")
+    test: list[str] = option([], "Line-aligned files, as en=F fr=F, to score at the end. Repeat for more sets.")
+    test_name: list[str] = option([], f"Name of the test sets, or one name for each. Default: {UNNAMED}.")
     keep_samples: bool = option(
         False, "Keep sample translations, and those of --test, in the run's folder. They show sentences of your text."
     )
@@ -162,7 +165,7 @@ class PolygonOptions(ObjectiveOptions, ModelOptions, DataOptions):
     eval_steps: float = option(0.1, "Interval of checks and sample translations.")
     save_steps: float = option(0.1, "Interval of checkpoints.")
     save_total_limit: int | None = option(1, "Checkpoints to keep.")
-    word_by_word_only: bool = option(False, "Stop after the lexicon, and score --test word by word.")
+    word_by_word_only: bool = option(False, "Stop after the lexicon. The run then translates word by word.")
     hub_private_repo: bool = option(True, "With --push_to_hub, whether the repository is private.")
 
 

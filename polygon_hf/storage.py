@@ -112,7 +112,7 @@ def cached(cache_dir: str | None, kind: str, key: object, build: Callable[[Path]
     root.mkdir(parents=True, exist_ok=True, mode=0o700)
     folder = root / f"{kind}-{digest([FORMAT, key])}"
     with FileLock(f"{folder}.lock"):
-        if not (folder / MANIFEST).exists() or damaged_file(folder):
+        if not is_whole(folder):
             remove(folder)
             with atomic(folder) as staged:
                 staged.mkdir()
@@ -125,6 +125,10 @@ def write_manifest(folder: Path) -> None:
     """List the folder's files with their digests, so that damage can be found before they are read."""
     files = sorted(path for path in folder.rglob("*") if path.is_file())
     write_json(folder / MANIFEST, {"files": {path.relative_to(folder).as_posix(): file_digest(path) for path in files}})
+
+
+def is_whole(folder: Path) -> bool:
+    return (folder / MANIFEST).exists() and not damaged_file(folder)
 
 
 def damaged_file(folder: Path) -> Path | None:

@@ -39,13 +39,14 @@ def training_options(args: argparse.Namespace) -> list[str]:
     prepare(args.source, args.data_dir, split, args.languages)
     mono = common.assignments(args.data_dir / split / "train", args.languages)
     test = common.assignments(args.data_dir / "eval" / "test", args.languages)
-    return ["--mono", *mono, "--test", *test, "--test_name", "Multi30k test 2016", "--lowercase"]
+    return ["--mono", *mono, "--test", *test, "--test_name", args.test_name, "--lowercase"]
 
 
 def main(arguments: list[str]) -> int:
     parser = common.make_parser(__doc__, UPSTREAM, "data/multi30k")
     parser.add_argument("--languages", nargs="+", choices=["en", "fr", "de", "cs"], default=["en", "fr"])
     parser.add_argument("--split", choices=list(SPLITS), help="Default: halves for two languages, else quarters.")
+    parser.add_argument("--test_name", default="Multi30k test 2016")
     return common.run(parser, arguments, training_options)
 
 

@@ -2,7 +2,7 @@
 
     python recipes/sorbian.py --languages de hsb --output_dir runs/de-hsb --max_minutes 30
 
-The first two languages are scored. Other options go to `polygon train`. The data is from the Witaj Sprachzentrum,
+Every pair is scored. Other options go to `polygon train`. The data is from the Witaj Sprachzentrum,
 the Sorbian Institute and LMU Munich, for the WMT 2020 to 2022 tasks (Fraser 2020; Libovický and Fraser 2021;
 Weller-Di Marco and Fraser 2022). Its repository states no licence: treat it as non-commercial.
 """
@@ -12,6 +12,7 @@ import sys
 import tarfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path, PurePosixPath
 from random import Random
 
@@ -117,18 +118,20 @@ def prepare(source: str, data: Path) -> None:
 
 
 def training_options(args: argparse.Namespace) -> list[str]:
-    scored = tuple(code for code in LANGUAGES if code in args.languages[:2])
-    if len(scored) < 2:
+    pairs = list(combinations([code for code in LANGUAGES if code in args.languages], 2))
+    if not pairs:
         raise PolygonError("--languages needs two or three different languages.")
     prepare(args.source, args.data_dir)
-    mono = common.assignments(args.data_dir / "train", args.languages)
-    test = common.assignments(args.data_dir / "-".join(scored) / "test", scored)
-    return ["--mono", *mono, "--test", *test, "--test_name", f"WMT {'-'.join(scored)} development"]
+    options = ["--mono", *common.assignments(args.data_dir / "train", args.languages)]
+    for pair in pairs:
+        options += ["--test", *common.assignments(args.data_dir / "-".join(pair) / "test", pair)]
+    return [*options, "--test_name", args.test_name]
 
 
 def main(arguments: list[str]) -> int:
     parser = common.make_parser(__doc__, UPSTREAM, "data/sorbian")
     parser.add_argument("--languages", nargs="+", choices=LANGUAGES, default=["de", "hsb"])
+    parser.add_argument("--test_name", default="WMT development")
     return common.run(parser, arguments, training_options)
 
 

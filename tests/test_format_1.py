@@ -53,7 +53,11 @@ def test_a_model_its_export_and_a_lexicon():
 
 def test_a_record_opens_whole_and_its_sentences_stay_out_of_the_report(polygon, hub):
     stored, record = load("finished/polygon.json"), Record.load(Path("finished"))
+    test_name, test, word_by_word = (stored.pop(name) for name in ("test_name", "test", "word_by_word"))
     assert stored.pop("polygon_format") == 1 and {name: getattr(record, name) for name in stored} == stored
+    for key, scores in record.tests[test_name].items():
+        assert scores.items() >= test.pop(key).items() and scores["word_by_word"] == word_by_word[key]
+    assert not test
     polygon("report", "finished", "paused")
     page = Path("report.html").read_text("utf-8")
     assert "Back translation" in page and record.samples[0][1] not in page

@@ -36,7 +36,7 @@ def read(place, language="en"):
 
 
 def aligned(**places):
-    return read_aligned([f"{code}={place}" for code, place in places.items()], "test", "utf-8", places)
+    return read_aligned([(code, str(place)) for code, place in places.items()], "test", "utf-8", places)
 
 
 def memory(*units, prologue=""):
@@ -267,6 +267,11 @@ def test_a_unit_or_cue_past_the_limit_is_refused(save, monkeypatch):
 def test_word_lists_keep_their_case_and_every_translation(save, name, content):
     found = read_word_list(f"en-fr={save(name, content)}", ["en", "fr"], "utf-8")
     assert found.entries == [("Owl", "Hibou"), ("Owl", "chouette"), ("sea", "mer"), ("sea", "océan")]
+
+
+def test_a_mark_that_the_word_has_too_does_not_part_its_translation(save):
+    found = read_word_list(f"en-fr={save('a.tsv', 'km/h,km/h;kmh')}", ["en", "fr"], "utf-8")
+    assert found.entries == [("km/h", "km/h"), ("km/h", "kmh")]
 
 
 def test_a_word_list_that_parts_in_the_wrong_place_is_noticed(save):

@@ -76,7 +76,7 @@ def test_an_edited_card_is_kept_and_pushed(polygon, hub, run, text, tmp_path):
 
 def test_users_text_stays_text_in_the_card_and_the_report(polygon, run, tmp_path):
     record, hostile = Record.load(run), '<script src="http://x">alert(1)</script> | [a](b)\n---'
-    record.test_name, record.samples = hostile, [["en>fr", hostile, hostile]]
+    record.tests, record.samples = {hostile: record.test}, [["en>fr", hostile, hostile]]
     card = ModelCard(render_card(record))
     assert card.data.eval_results[0].dataset_name == hostile
     assert not re.search(r"(?<!\\)<script|(?<!\\)\[a", card.text)
@@ -88,7 +88,7 @@ def test_users_text_stays_text_in_the_card_and_the_report(polygon, run, tmp_path
         words.append,
     )
     parser.feed((tmp_path / "report.html").read_text("utf-8"))
-    assert hostile in words and f"{record.test['fr>de']['bleu']:.1f}" in words
+    assert sum(hostile in word for word in words) == 3 and f"{record.test['fr>de']['bleu']:.1f}" in words
     assert not any(tag == "script" or "href" in attributes for tag, attributes in tags)
     pictures = [attributes["src"] for _, attributes in tags if "src" in attributes]
     assert len(pictures) >= 10 and all(picture.startswith("data:image/svg") for picture in pictures)

@@ -52,11 +52,11 @@ def scored(tiny, text):
     [
         (step, "round_trip", terminate, SystemExit, True),
         (checkpoints, "write_model", terminate, SystemExit, True),
-        (scoring, "score_directions", terminate, SystemExit, True),
+        (scoring.AlignedSet, "score", terminate, SystemExit, True),
         (step, "round_trip", fail, SafetensorError, False),
         (workflow.PolygonTrainer, "keep_best", None, PolygonError, False),  # the disk is full from then on
         (workflow, "save_with_card", fail, SafetensorError, False),
-        (scoring, "score_directions", fail, SafetensorError, True),
+        (scoring.AlignedSet, "score", fail, SafetensorError, True),
     ],
 )
 def test_no_step_is_lost_after_the_last(polygon, scored, tmp_path, owner, name, action, error, finished):
@@ -86,10 +86,11 @@ def test_other_test_files_are_scored_anew(polygon, tiny, text, tmp_path, extra):
         (tmp_path / code).write_text("\n".join(text.lines[code][:7]), "utf-8")
     other = tiny(*extra, "--keep_samples", "--test", f"en={tmp_path}/en", f"fr={tmp_path}/fr", languages=3)
     assert "en -> de" not in polygon("train", *other).out
-    assert [scores["sentences"] for scores in Record.load(tmp_path / "run").test.values()] == [7, 7]
+    sizes = {key: scores["sentences"] for key, scores in Record.load(tmp_path / "run").test.items()}
+    assert sizes == {"en>fr": 7, "fr>en": 7, "en>de": 60, "de>en": 60, "fr>de": 60, "de>fr": 60}
     outputs = {path: path.read_bytes() for path in (tmp_path / "run" / "test_translations").iterdir()}
-    assert [content.count(b"\n") for content in outputs.values()] == [7, 7]
-    os.truncate(next(iter(outputs)), 10)
+    assert {path.stem.replace(".", ">"): content.count(b"\n") for path, content in outputs.items()} == sizes
+    os.truncate(tmp_path / "run" / "test_translations" / "fr.en.txt", 10)
     polygon("train", *other)
     assert outputs == {path: path.read_bytes() for path in outputs}
     assert "BLEU" not in polygon("train", *tiny(*extra, languages=3)).out

@@ -64,7 +64,9 @@ def test_no_training_text_holds_a_translation_or_a_test_line(upstream, tmp_path,
     assert meanings(data / "de-dsb" / "test.de") == meanings(data / "de-dsb" / "test.dsb") == list(range(30, 40))
     (command,) = calls
     assert command[:3] == ["train", "--mono", f"dsb={data / 'train.dsb'}"] and command[-2:] == ["--seed", "1"]
-    assert command[5:8] == ["--test", f"de={data / 'de-dsb/test.de'}", f"dsb={data / 'de-dsb/test.dsb'}"]
+    for pair in sorbian.EVALUATION:
+        files = (f"{code}={data / '-'.join(pair) / 'test'}.{code}" for code in pair)
+        assert f"--test {' '.join(files)}" in " ".join(command)
 
 
 def test_an_archive_with_other_files_is_named(upstream, tmp_path, capsys):

@@ -124,13 +124,13 @@ def test_the_cache_follows_content(tmp_path, monkeypatch):
 
 def test_aligned_files_must_match_but_for_final_blanks(tmp_path):
     en, fr = write(tmp_path / "en", "a\n\nc\n\n\n"), write(tmp_path / "fr", "x\ny\nz")
-    assert read_aligned([f"en={en}", f"fr={fr}"], "test", "utf-8", ["en", "fr"]) == {
+    assert read_aligned([("en", str(en)), ("fr", str(fr))], "test", "utf-8", ["en", "fr"]) == {
         "en": ["a", "", "c"],
         "fr": list("xyz"),
     }
     write(en, "a\nb\nc\n\ne\n")
     with pytest.raises(PolygonError, match="en has 5, .*fr has 3"):
-        read_aligned([f"en={en}", f"fr={fr}"], "test", "utf-8", ["en", "fr"])
+        read_aligned([("en", str(en)), ("fr", str(fr))], "test", "utf-8", ["en", "fr"])
 
 
 def test_the_tokenizer_loses_no_character_and_stock_users_get_the_same_ids(tmp_path):

@@ -24,7 +24,7 @@ ROOT = Path(__file__).parent.parent
 def test_a_run_learns_every_direction(run):
     record = Record.load(run)
     assert len(record.test) == 6 and mean_score(record.test) > 70
-    assert all(record.test[name]["bleu"] > scores["bleu"] + 10 for name, scores in record.word_by_word.items())
+    assert all(scores["bleu"] > scores["word_by_word"]["bleu"] + 10 for scores in record.test.values())
     logged = {key for entry in record.history for key in entry}
     assert logged >= {"warm_start", "back_translation", "denoising", "trilingual", "gap", "eval_round_trip"}
 
@@ -222,7 +222,7 @@ def test_a_language_is_added_to_a_finished_model(polygon, text, run, tmp_path):
     polygon(*arguments, "--mono", *text.mono)
     old, new = Record.load(run), Record.load(tmp_path)
     assert mean_score({name: new.test[name] for name in old.test}) > mean_score(old.test) - 3
-    assert new.test["es>en"]["bleu"] > new.word_by_word["es>en"]["bleu"] + 10
+    assert new.test["es>en"]["bleu"] > new.test["es>en"]["word_by_word"]["bleu"] + 10
     table, card = weights(tmp_path)["model.shared.weight"], (tmp_path / "README.md").read_text("utf-8")
     assert not table[-1].any() and f"| `vocab_size` | {len(table)} |" in card
     assert "200 steps" in card and "- 400 steps" in card

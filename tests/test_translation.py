@@ -255,6 +255,6 @@ def test_evaluate_agrees_with_sacrebleu_and_saves(polygon, run, text, fr, tmp_pa
     assert scores["en>fr"]["bleu"] == round(sacrebleu.corpus_bleu(outputs, [references], lowercase=True).score, 2)
     assert scores["en>fr"]["chrf"] == round(sacrebleu.CHRF(lowercase=True).corpus_score(outputs, [references]).score, 2)
     assert "case:lc" in scores["fr>en"]["bleu_signature"] and "case:lc" in (copy / "README.md").read_text()
-    assert list(Record.load(copy).test) == ["en>fr", "fr>en"]
+    assert Record.load(copy).test["en>fr"] == scores["en>fr"]
     metric = evaluate.load(translation_metric.__file__)
-    assert metric.compute(predictions=outputs, references=references, lowercase=True) == scores["en>fr"]
+    assert metric.compute(predictions=outputs, references=references, lowercase=True).items() <= scores["en>fr"].items()

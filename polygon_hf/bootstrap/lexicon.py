@@ -13,6 +13,7 @@ from polygon_hf.bootstrap.evidence.base import Pair
 from polygon_hf.bootstrap.evidence.spelling import Rules
 from polygon_hf.bootstrap.families import Families
 from polygon_hf.bootstrap.tables import best_in_rows, conditional, scale_rows
+from polygon_hf.bootstrap.word_lists import Entry
 from polygon_hf.storage import atomic, read_json, write_json
 from polygon_hf.text.pieces import Pieces
 
@@ -51,6 +52,7 @@ class Lexicon:
     unspoken: dict[Pair, np.ndarray] = field(default_factory=dict)
     respelling: dict[Pair, Rules] = field(default_factory=dict)  # by direction, between close relatives
     order: dict[Pair, float] = field(default_factory=dict)  # by direction, from 0 to 1: how alike word order is
+    listed: dict[Pair, list[Entry]] = field(default_factory=dict)  # by direction: what word lists put in the tables
 
     @classmethod
     def assemble(cls, families: Mapping[str, Families], matches: Mapping[Pair, Match], bigrams: bool = True) -> Self:
@@ -72,12 +74,21 @@ class Lexicon:
                 lexicon.respelling[a, b], lexicon.respelling[b, a] = respelling
         return lexicon
 
+    def best(self, source: str, target: str) -> np.ndarray:
+        """[forms]: the number of each word's likeliest translation, or -1."""
+        cells = self.tables[source, target].tocoo()
+        places, _, _ = best_in_rows(cells.row, cells.data, 1)
+        best = np.full(cells.shape[0], -1)
+        best[cells.row[places]] = cells.col[places]
+        return best
+
     def save(self, folder: Path) -> None:
         languages = {code: {"forms": words.forms, "pieces": words.pieces} for code, words in self.words.items()}
         directions = [
             [*pair, self.unspoken[pair].tolist(), self.respelling.get(pair), self.order[pair]] for pair in self.tables
         ]
-        write_json(folder / "words.json", {"languages": languages, "directions": directions})
+        listed = [[*pair, entries] for pair, entries in self.listed.items()]
+        write_json(folder / "words.json", {"languages": languages, "directions": directions, "listed": listed})
         for i, words in enumerate(self.words.values()):
             np.save(folder / f"words-{i}.npy", np.stack([words.counts, words.families]))
             sparse.save_npz(folder / f"bigrams-{i}.npz", words.bigrams, compressed=False)
@@ -96,20 +107,30 @@ class Lexicon:
             lexicon.unspoken[a, b], lexicon.order[a, b] = np.array(unspoken, np.float32), order
             if rules is not None:
                 lexicon.respelling[a, b] = rules
+        for a, b, entries in index.get("listed", ()):
+            lexicon.listed[a, b] = [(word, translation) for word, translation in entries]
         return lexicon
 
     def write_tables(self, folder: Path) -> None:
-        """folder/en-fr.tsv for each direction: word, best translation, probability; frequent words first."""
+        """folder/en-fr.tsv for each direction: word, best translation, probability; frequent words first.
+
+        Words are in lower case, but for those of a word list.
+        """
         for (source, target), table in self.tables.items():
             cells, words, translations = table.tocoo(), self.words[source].forms, self.words[target].forms
             best, _, _ = best_in_rows(cells.row, cells.data, 1)
+            listed = {word.lower(): word for word, _ in self.listed.get((source, target), ())}
             with (
                 atomic(folder / f"{source}-{target}.tsv") as staged,
                 staged.open("w", encoding="utf-8", newline="") as file,
             ):
                 csv.writer(file, delimiter="\t", lineterminator="\n").writerows(
-                    (words[i].lower(), translations[j].lower(), f"{score:.3f}")
+                    (*_as_shown(words[i], translations[j], listed), f"{score:.3f}")
                     for i, j, score in zip(cells.row[best], cells.col[best], cells.data[best], strict=True)
                     if words[i].strip()
                 )
         write_json(folder / "lexicon.json", {"columns": ["word", "translation", "score"]})
+
+
+def _as_shown(word: str, translation: str, listed: Mapping[str, str]) -> Entry:
+    return (listed[word.lower()], translation) if word.lower() in listed else (word.lower(), translation.lower())

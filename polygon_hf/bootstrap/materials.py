@@ -1,13 +1,12 @@
 """Everything that the user gave to learn from, read and checked."""
 
 import logging
-from collections.abc import Sequence
 from itertools import combinations
 from pathlib import Path
 
 from polygon_hf.bootstrap import embeddings
 from polygon_hf.bootstrap.evidence.teacher import Teacher
-from polygon_hf.bootstrap.word_lists import read_word_list
+from polygon_hf.bootstrap.word_lists import by_direction, in_force, read_word_list
 from polygon_hf.errors import PolygonError
 from polygon_hf.settings import DataOptions
 from polygon_hf.storage import digest, file_digest
@@ -15,7 +14,7 @@ from polygon_hf.text import corpus
 from polygon_hf.text.corpus import Corpus
 from polygon_hf.text.languages import check_distinct
 from polygon_hf.text.screening import drop_foreign
-from polygon_hf.text.sources import Source, check_known, parse_assignments
+from polygon_hf.text.sources import Source, check_known, parse_assignments, parse_sets
 
 logger = logging.getLogger(__name__)
 
@@ -29,9 +28,8 @@ class Materials:
     def __init__(self, options: DataOptions) -> None:
         self.options = options
         given = [Source(code, place, options.encoding) for code, place in parse_assignments(options.mono, "mono")]
-        groups = [
-            [Source(code, place, options.encoding) for code, place in group] for group in _groups(options.parallel)
-        ]
+        sets = parse_sets(options.parallel, "parallel")
+        groups = [[Source(code, place, options.encoding) for code, place in files] for files in sets]
         self.languages = list(dict.fromkeys(source.language for sources in [given, *groups] for source in sources))
         check_distinct(self.languages)
         if len(self.languages) < 2:
@@ -39,6 +37,7 @@ class Materials:
                 f"Text in two or more languages is needed, as in --mono en=a.txt fr=b.txt: got {len(self.languages)}."
             )
         self.word_lists = [read_word_list(item, self.languages, options.encoding) for item in options.word_list]
+        self.listed = by_direction(self.word_lists)
         files = parse_assignments(options.embeddings, "embeddings")
         check_known(files, "embeddings", self.languages)
         if len(dict(files)) == 1:
@@ -60,6 +59,8 @@ class Materials:
         corpus.hold_out(self.texts)
         for name, text in self.corpora.items():
             logger.info("%s: %s", name, text.describe())
+        for word_list, entries in zip(self.word_lists, in_force(self.word_lists), strict=True):
+            logger.info(word_list.describe(len(entries)))
         for a, b in combinations(self.mono, 2):
             if self.mono[a].sample(a, 20) == self.mono[b].sample(b, 20):
                 raise PolygonError(f"{a} and {b} were given the same text.")
@@ -77,17 +78,3 @@ class Materials:
 
     def sample(self, code: str, size: int = SAMPLE) -> list[str]:
         return self.texts[code].sample(code, min(size, SAMPLE_IN_ALL // len(self.languages)))
-
-
-def _groups(items: Sequence[str]) -> list[list[tuple[str, str]]]:
-    """Sets of aligned files. A "+" or a repeated language starts the next set."""
-    groups: list[list[tuple[str, str]]] = [[]]
-    for item in items:
-        pairs = [] if item == "+" else parse_assignments([item], "parallel")
-        if not pairs or pairs[0][0] in dict(groups[-1]):
-            groups.append([])
-        groups[-1] += pairs
-    for group in groups:
-        if len(group) == 1:
-            raise PolygonError(f"--parallel needs a file in another language beside {group[0][1]}.")
-    return [group for group in groups if group]

@@ -1,7 +1,7 @@
 """What a run starts from, made from the user's materials on request, and cached."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
@@ -10,6 +10,7 @@ import numpy as np
 
 from polygon_hf.bootstrap import embeddings, induction
 from polygon_hf.bootstrap.company import company_vectors
+from polygon_hf.bootstrap.corrections import corrected
 from polygon_hf.bootstrap.evidence.alignment import AlignedText
 from polygon_hf.bootstrap.evidence.base import Evidence
 from polygon_hf.bootstrap.evidence.listed import ListedPairs
@@ -19,9 +20,10 @@ from polygon_hf.bootstrap.families import Families
 from polygon_hf.bootstrap.lexicon import Lexicon
 from polygon_hf.bootstrap.materials import SAMPLE, Materials
 from polygon_hf.bootstrap.tying import Ties, tie_tokens
+from polygon_hf.bootstrap.verdict import COUNTED, Verdict, judge
 from polygon_hf.bootstrap.vocabulary import Vocabulary
 from polygon_hf.model.device import release_memory
-from polygon_hf.storage import cached, digest
+from polygon_hf.storage import cached, digest, read_json, write_json
 from polygon_hf.text.splitting import WordSplitter
 from polygon_hf.text.tokenizer import Codec
 
@@ -29,6 +31,8 @@ logger = logging.getLogger(__name__)
 
 METHOD = 5  # raise when a result here changes, so that caches are rebuilt
 ENCODED_AT_ONCE = 5000
+FEW_ENTRIES = 24  # such a word list only corrects its own rows. A longer one guides the matching of all the others.
+WHOLE_ENTRIES = 3000  # of each direction's listed words, so many at most get tokens of their own
 
 
 class _OnRequest(dict):
@@ -47,8 +51,9 @@ class Products:
         size, join = self.options.lexicon_size, self.options.lexicon == "counts"
         self.vocabularies: Mapping[str, Vocabulary] = _OnRequest(lambda code: Vocabulary.build(materials.sample(code)))
         self.families: Mapping[str, Families] = _OnRequest(lambda c: Families.build(self.vocabularies[c], size, join))
+        guides = [item for item in materials.word_lists if len(item.entries) > FEW_ENTRIES or not join]
         self._bilingual: list[Evidence] = [
-            *(ListedPairs(word_list, self.vocabularies) for word_list in materials.word_lists),
+            *(ListedPairs(word_list, self.vocabularies) for word_list in guides),
             *(AlignedText(text, self.vocabularies) for text in materials.parallel),
         ]
         self._vectors = MappedVectors(materials, self.families, partial(induction.known_pairs, self._bilingual))
@@ -74,28 +79,76 @@ class Products:
         return self._array(kind, [self.options.lexicon, self.options.lexicon_size, key], compute)
 
     @cached_property
-    def _lexicon_key(self) -> object:
+    def _matching_key(self) -> object:
         options = self.options
         own = [options.seed, options.lexicon, options.lexicon_size, options.triangles]
         return [own, [source.key for source in self._evidence]]
 
     @cached_property
-    def lexicon(self) -> Lexicon:
+    def _lexicon_key(self) -> object:
+        return [self._matching_key, self.materials.fingerprints["word_list"]]
+
+    def _check_word_lists(self, known: Mapping[str, Container[str]]) -> None:
+        for word_list in self.materials.word_lists:
+            word_list.check(known)
+
+    @cached_property
+    def _matched(self) -> Path:
+        """The lexicon before its corrections, which is the slow part."""
+
         def build(folder: Path) -> None:
             families = {code: self.families[code] for code in self.languages}
+            self._check_word_lists({code: side.forms.index for code, side in families.items()})
             if self.options.lexicon == "vectors":
                 induction.by_vectors(families, self._vectors).save(folder)
             else:
                 induction.by_counts(families, self._evidence, self.options.seed, self.options.triangles).save(folder)
 
-        return Lexicon.load(self._cached("lexicon", self._lexicon_key, build))
+        return self._cached("lexicon", self._matching_key, build)
+
+    @cached_property
+    def lexicon_folder(self) -> Path:
+        def build(folder: Path) -> None:
+            matched = Lexicon.load(self._matched)
+            self._check_word_lists({code: set(map(str.lower, words.forms)) for code, words in matched.words.items()})
+            corrected(matched, self.materials.listed).save(folder)
+
+        return self._cached("corrections", self._lexicon_key, build) if self.materials.listed else self._matched
+
+    @cached_property
+    def lexicon(self) -> Lexicon:
+        return Lexicon.load(self.lexicon_folder)
+
+    @cached_property
+    def verdicts(self) -> list[Verdict]:
+        """A few corrected rows do not change them."""
+
+        def build(folder: Path) -> None:
+            texts = {code: self.materials.sample(code, COUNTED) for code in self.languages}
+            held_out = {code: text.held_out[code] for code, text in self.materials.texts.items()}
+            write_json(folder / "verdicts.json", {"pairs": judge(Lexicon.load(self._matched), texts, held_out)})
+
+        folder = self._cached("verdicts", self._matching_key, build)
+        return [Verdict(*values) for values in read_json(folder / "verdicts.json")["pairs"]]
 
     def splitters(self) -> dict[str, WordSplitter]:
         """For a run with no lexicon, which would hold them."""
         return {code: WordSplitter.learn(self.materials.sample(code)) for code in self.languages}
 
     def codec(self, size: int, whole_words: bool, base: Codec | None = None) -> Codec:
-        """With `base`, that tokenizer extended by the languages that it lacks."""
+        """With `base`, that tokenizer extended by the languages that it lacks.
+
+        A listed word gets a token of its own, or a translator would take it for an unknown one and copy it.
+        """
+        codec = self._learnt_codec(size, whole_words, base)
+        listed = [word for code in self.languages for word in self._listed_words(code)]
+        return codec.with_words(listed) if listed else codec
+
+    def _listed_words(self, code: str) -> list[str]:
+        entries = (entries for (source, _), entries in self.materials.listed.items() if source == code)
+        return [word for listed in entries for word, _ in listed[:WHOLE_ENTRIES]]
+
+    def _learnt_codec(self, size: int, whole_words: bool, base: Codec | None) -> Codec:
         new = [code for code in self.languages if not base or code not in base.languages]
         if base and not new:
             return base
@@ -118,8 +171,12 @@ class Products:
         return self._array(f"tokens of {code}", digest(codec.vocab), compute)
 
     def token_counts(self, codec: Codec) -> dict[str, np.ndarray]:
-        """How often each language uses each token."""
-        return {code: np.bincount(self._token_stream(codec, code), minlength=len(codec)) for code in self.languages}
+        """How often each language uses each token. Those of a listed word count as used."""
+        counts = {code: np.bincount(self._token_stream(codec, code), minlength=len(codec)) for code in self.languages}
+        for code, used in counts.items():
+            listed = list(chain.from_iterable(codec.encode(self._listed_words(code))))
+            used[listed] = used[listed].clip(min=1)
+        return counts
 
     def ties(self, codec: Codec) -> Ties:
         def build(folder: Path) -> None:

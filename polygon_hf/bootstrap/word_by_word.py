@@ -7,6 +7,7 @@ from scipy import sparse
 
 from polygon_hf.bootstrap.evidence.spelling import Respeller
 from polygon_hf.bootstrap.lexicon import CANDIDATES, Lexicon
+from polygon_hf.bootstrap.phrases import Phrases
 from polygon_hf.bootstrap.tables import best_in_rows
 from polygon_hf.bootstrap.unknown import UnknownWords
 from polygon_hf.text.splitting import WordSplitter
@@ -67,10 +68,12 @@ class _Direction:
         rules = lexicon.respelling.get((source, target))
         respeller = None if rules is None else Respeller(rules)
         self.resolve = UnknownWords(lexicon.words[source], self.options[:-1, 0] >= 0, respeller).resolve
+        listed = (word for word, _ in lexicon.listed.get((source, target), ()))
+        self.phrases = Phrases(listed, WordSplitter(lexicon.words[source].pieces))
 
     def read(self, sentence: list[str], random: Chance) -> list[tuple[int, str]]:
         """The sentence's words with their numbers, less those that the target language would leave out."""
-        words = [found for i, word in enumerate(sentence) for found in self.resolve(word, i == 0)]
+        words = [found for i, word in enumerate(self.phrases.join(sentence)) for found in self.resolve(word, i == 0)]
         chances = [self.unspoken[number] if 0 <= number < len(self.unspoken) else 0 for number, _ in words]
         draws = random.random(len(words)).tolist() if random else [0.5] * len(words)
         return [word for word, draw, chance in zip(words, draws, chances, strict=True) if draw >= chance] or words

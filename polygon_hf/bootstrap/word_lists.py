@@ -1,6 +1,7 @@
 """Bilingual word lists, as people save them."""
 
 import re
+from collections import defaultdict
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,20 +18,26 @@ _NUMBER = re.compile(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?%?")
 _SPACED_ROW = re.compile(r"[^\s,;|]+ +[^\s,;|]+([,;|] +[^\s,;|]+)*")  # dog chien, toutou
 _MARKED_ROW = re.compile(r"[^\s,;|]+ *[,;|]")  # dog, chien
 
+Entry = tuple[str, str]  # a word or phrase, and one translation
+
 
 @dataclass
 class WordList:
     first: str
     second: str
     path: Path
-    entries: list[tuple[str, str]]  # in the file's own letter case
+    entries: list[Entry]  # in the file's own letter case
     unnamed: list[str]  # translations from a third or later column that no header names
     tabbed: bool = True  # if not, spaces and marks alone showed where a row parts
 
     @property
-    def origin(self) -> tuple[str, str, list[tuple[str, str]]]:
+    def origin(self) -> tuple[str, str, list[Entry]]:
         """What a run's record knows the list by. Records of every format hold its digest, so it must not change."""
         return self.first, self.second, list(dict.fromkeys((a.lower(), b.lower()) for a, b in self.entries))
+
+    def describe(self, used: int) -> str:
+        overruled = "; a later list overrules the others" if used < len(self.entries) else ""
+        return f"{self.path}: {used:,} of {len(self.entries):,} entries are used{overruled}."
 
     def check(self, known: Mapping[str, Container[str]]) -> None:
         """Compare the columns with the words of each language's text, which are in lower case."""
@@ -67,6 +74,33 @@ class WordList:
             )
 
 
+def in_force(word_lists: Sequence[WordList]) -> list[list[Entry]]:
+    """The entries of each list that hold. A later list overrules what an earlier one says of its first column."""
+    settled: set[tuple[str, str, str]] = set()  # a word's language, that of its translations, and the word
+    kept = []
+    for word_list in reversed(word_lists):
+        first, second = word_list.first, word_list.second
+        kept.append(
+            [
+                (a, b)
+                for a, b in word_list.entries
+                if (first, second, a.lower()) not in settled and (second, first, b.lower()) not in settled
+            ]
+        )
+        settled.update((first, second, word.lower()) for word, _ in kept[-1])
+    return kept[::-1]
+
+
+def by_direction(word_lists: Sequence[WordList]) -> dict[tuple[str, str], list[Entry]]:
+    """The entries in force, there and back. Those of the last list come first."""
+    listed = defaultdict(list)
+    for word_list, entries in zip(word_lists[::-1], in_force(word_lists)[::-1], strict=True):
+        for word, translation in entries:
+            listed[word_list.first, word_list.second].append((word, translation))
+            listed[word_list.second, word_list.first].append((translation, word))
+    return dict(listed)
+
+
 def read_word_list(item: str, languages: list[str], encoding: str) -> WordList:
     """Read `en-fr=FILE`. A row is a word and its translations, in more cells or joined by , ; / or |."""
     codes, _, place = item.partition("=")
@@ -79,7 +113,7 @@ def read_word_list(item: str, languages: list[str], encoding: str) -> WordList:
     file = OpenFile(path, encoding)
     table = Table(file.lines(), file.name)
     delimiter = table.declared or _delimiter(table, path)
-    entries: list[tuple[str, str]] = []
+    entries: list[Entry] = []
     unnamed: list[str] = []
     columns: list[int] = []
     width = 0  # of the header. Cells beyond it are more translations.
@@ -105,7 +139,7 @@ def read_word_list(item: str, languages: list[str], encoding: str) -> WordList:
             raise PolygonError(
                 f"{path}, line {line}: {word} has no translation, or another separator than the other rows."
             )
-        parts = [part.strip() for cell in others for part in (re.split(r"[,;/|]", cell) if len(cell) > 1 else [cell])]
+        parts = [part for cell in others for part in _alternatives(cell, word)]
         unnamed += [] if columns else [cell.rstrip(DELIMITERS) for cell in others[1:]]
         entries += [(word, part) for part in parts if part]
         if len(entries) > MAX_ENTRIES:
@@ -113,6 +147,12 @@ def read_word_list(item: str, languages: list[str], encoding: str) -> WordList:
     if not entries:
         raise PolygonError(f"{path} holds no pair of words. Put a word and its translation on each line.")
     return WordList(*pair, path, list(dict.fromkeys(entries)), unnamed, delimiter == "\t")
+
+
+def _alternatives(cell: str, word: str) -> list[str]:
+    """The translations in one cell. A mark that the word itself has, as km/h does, parts nothing."""
+    marks = "".join(mark for mark in ",;/|" if mark not in word)
+    return [part.strip() for part in re.split(f"[{marks}]", cell)] if marks and len(cell) > 1 else [cell]
 
 
 def _delimiter(table: Table, path: Path) -> str:

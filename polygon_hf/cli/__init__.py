@@ -13,6 +13,7 @@ from polygon_hf.errors import PolygonError, suggest
 
 VERBS = {
     "train": "Train one model for every direction, from monolingual text.",
+    "check": "Say whether your text can work, and how long to train on it.",
     "translate": "Translate a file or standard input, line for line.",
     "evaluate": "Score every direction with BLEU and chrF.",
     "demo": "Train and score a model on synthetic text. Needs no files or network.",

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 from transformers import HfArgumentParser
 
 from polygon_hf.cli.config_file import as_flags
-from polygon_hf.cli.parsing import parse_strictly
+from polygon_hf.cli.parsing import Extend, parse_strictly
 from polygon_hf.errors import PolygonError
 from polygon_hf.runs.arguments import PolygonTrainingArguments
 from polygon_hf.settings import LISTS
@@ -21,20 +21,12 @@ class _Parser(HfArgumentParser):
         raise PolygonError(message)
 
 
-class _Extend(argparse.Action):
-    """A repeated list option adds to the list. Each --parallel starts a new set of aligned files."""
-
-    def __call__(self, parser: Any, namespace: argparse.Namespace, values: Any, option: str | None = None) -> None:
-        earlier = getattr(namespace, self.dest, [])
-        setattr(namespace, self.dest, [*earlier, *["+"] * bool(earlier and self.dest == "parallel"), *values])
-
-
 def training_settings(arguments: Sequence[str]) -> dict[str, Any]:
     """Only the settings that were given."""
     parser = _Parser(PolygonTrainingArguments, prog="polygon train", allow_abbrev=False, conflict_handler="resolve")
     parser.add_argument("--config")
-    for name in LISTS:
-        parser.add_argument(*{f"--{name}", f"--{name.replace('_', '-')}"}, dest=name, nargs="+", action=_Extend)
+    for name in (*LISTS, "test_name"):
+        parser.add_argument(*{f"--{name}", f"--{name.replace('_', '-')}"}, dest=name, nargs="+", action=Extend)
     for field in fields(TrainingSettings):
         if field.default is True:
             negations = {f"--no_{field.name}", f"--no-{field.name.replace('_', '-')}"}

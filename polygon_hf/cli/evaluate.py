@@ -2,51 +2,48 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
-from polygon_hf.cli.parsing import Parser, build
+from polygon_hf.cli.parsing import Extend, Parser, build
 from polygon_hf.errors import PolygonError
-from polygon_hf.settings import EngineOptions, FileOptions, PolygonOptions, SearchOptions
+from polygon_hf.settings import UNNAMED, EngineOptions, FileOptions, SearchOptions
 
 
 def main(arguments: Sequence[str]) -> None:
     parser = Parser("evaluate")
     parser.add_argument("model", help="A run's folder, or a model id on the Hub.")
+    several: dict[str, Any] = {"nargs": "+", "action": Extend, "default": []}
     parser.add_argument(
-        "--test", nargs="+", action="extend", required=True, metavar="LANG=FILE", help="Line-aligned files."
+        "--test", required=True, metavar="LANG=FILE", help="Line-aligned files. Repeat for more sets.", **several
+    )
+    parser.add_argument(
+        "--test_name", metavar="X", help=f"Name of the sets, or one name for each. Default: {UNNAMED}.", **several
     )
     parser.add_argument("--lowercase", action="store_true", help="Ignore case.")
     parser.add_argument("--json", action="store_true", help="Print JSON.")
-    parser.add_argument("--save", action="store_true", help="Store the scores in the run, for its card and report.")
-    parser.add_argument(
-        "--test_name", default=PolygonOptions.test_name, metavar="X", help="Name of the test set, for --save."
-    )
+    parser.add_argument("--save", action="store_true", help="Add the scores to the run, for its card and report.")
+    parser.add_argument("--output_dir", type=Path, metavar="DIR", help="Write the translations, as DIR/en.fr.txt.")
+    parser.add_argument("--cache_dir", metavar="DIR", help="The run's cache, which has its lexicon and its text.")
     parser.add_argument("--num_beams", type=int, default=SearchOptions.num_beams, metavar="N")
     for kind in (EngineOptions, FileOptions):
         parser.add_options(kind)
     args = parser.parse(arguments)
+    SearchOptions(args.num_beams).check()
+    if args.output_dir and (args.output_dir.is_file() or any(args.output_dir.glob("*.*.txt"))):
+        raise PolygonError(f"{args.output_dir} already holds translations or is a file. Choose another --output_dir.")
 
-    from polygon_hf.evaluation.metrics import format_scores, score_directions
-    from polygon_hf.hub.card import save_with_card
-    from polygon_hf.inference.translator import Translator
+    from polygon_hf.evaluation.caveats import below_baselines
+    from polygon_hf.evaluation.metrics import format_scores
+    from polygon_hf.evaluation.sets import read_test_sets
     from polygon_hf.model.device import tune_process
-    from polygon_hf.record import Record
-    from polygon_hf.storage import digest
-    from polygon_hf.text.sources import read_aligned
+    from polygon_hf.runs.evaluating import Evaluator
 
     tune_process()
-    translator = Translator(args.model, **asdict(build(EngineOptions, args)))
-    texts = read_aligned(args.test, "test", args.encoding, translator.languages)
-    record = Record.load(Path(args.model)) if args.save else None
-    if record and any(record.data.get(f"dev {code}") == digest(lines) for code, lines in texts.items()):
-        raise PolygonError(
-            "This text was the run's --dev set, which picked the checkpoint. It cannot be saved as a test."
-        )
-    scores = score_directions(
-        lambda lines, a, b: translator.translate(lines, a, b, num_beams=args.num_beams), texts, args.lowercase
-    )
-    print(json.dumps(scores, indent=2) if args.json else format_scores(scores))
-    if record:
-        record.set_test(args.test_name, scores, args.num_beams)
-        save_with_card(Path(args.model), record)
+    evaluator = Evaluator(args.model, build(EngineOptions, args), args.num_beams, args.cache_dir)
+    sets = read_test_sets(args.test, args.test_name, args.encoding, evaluator.languages)
+    tests = evaluator.evaluate(sets, args.lowercase, args.save, args.output_dir)
+    if args.json:
+        print(json.dumps(tests if len(tests) > 1 else tests[sets[0].name], indent=2))
+    else:
+        print(format_scores(tests), *below_baselines(tests), sep="\n")

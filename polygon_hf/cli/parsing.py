@@ -7,6 +7,7 @@ from typing import Any, Literal, NoReturn, get_args, get_origin
 
 from polygon_hf.cli import VERBS
 from polygon_hf.errors import PolygonError, suggest
+from polygon_hf.settings import NEXT_SET, SETS
 
 
 def parse_strictly(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> argparse.Namespace:
@@ -15,6 +16,15 @@ def parse_strictly(parser: argparse.ArgumentParser, arguments: Sequence[str]) ->
         if argument.startswith("--") and (name := argument.partition("=")[0]) not in known:
             raise PolygonError(f"Unknown option {name}.{suggest(name, known)}")
     return parser.parse_args(arguments)
+
+
+class Extend(argparse.Action):
+    """A repeated list option adds to the list. Where it takes aligned files, two or more start a new set."""
+
+    def __call__(self, parser: Any, namespace: argparse.Namespace, values: Any, option: str | None = None) -> None:
+        earlier = getattr(namespace, self.dest, [])
+        new_set = self.dest in SETS and len(earlier) > 1 and len(values) > 1
+        setattr(namespace, self.dest, [*earlier, *[NEXT_SET] * new_set, *values])
 
 
 class Parser(argparse.ArgumentParser):
@@ -33,7 +43,7 @@ class Parser(argparse.ArgumentParser):
             if get_origin(field.type) is Literal:
                 how = {"choices": inner}
             elif get_origin(field.type) is list:
-                how |= {"nargs": "+", "action": "extend"}
+                how |= {"nargs": "+", "action": Extend}
             elif field.type is bool:
                 how = {"type": str.lower, "nargs": "?", "const": "true", "choices": ("true", "false")}
             text = field.metadata["help"] + ("" if default in (None, []) else f" Default: {default}.")

@@ -5,12 +5,15 @@ from collections.abc import Mapping, Sequence
 from itertools import combinations
 
 import numpy as np
-from matplotlib import colormaps, rc_context
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 
+from polygon_hf.evaluation.caveats import standing
 from polygon_hf.record import DirectionScores, Record, direction
 
-COLOURS = colormaps["YlGnBu"]
+# By a score's standing against its baselines: the colour of a line, and of a background.
+STRONG = {"above": "#2a8a4a", "level": "#d9a400", "below": "#c8352b", "unknown": "#8a94a0"}
+PALE = {"above": "#c9ebd2", "level": "#fdf0bf", "below": "#f8cdc9", "unknown": "#e6eaf0"}
 LABELLED = 6  # most languages whose polygon has room for numbers
 
 
@@ -21,11 +24,7 @@ def _svg(figure: Figure) -> bytes:
     return buffer.getvalue()
 
 
-def shade(value: float, top: float) -> tuple[float, float, float, float]:
-    return COLOURS(0.15 + 0.75 * value / max(top, 1e-9))
-
-
-def polygon(languages: Sequence[str], scores: DirectionScores, top: float) -> bytes:
+def polygon(languages: Sequence[str], scores: DirectionScores) -> bytes:
     """Each half of an edge shows the BLEU of the direction that ends there."""
     figure = Figure((4, 4 if len(languages) > 2 else 1.4))
     axes = figure.add_axes((0, 0, 1, 1))
@@ -36,7 +35,7 @@ def polygon(languages: Sequence[str], scores: DirectionScores, top: float) -> by
         for a, b in (pair, pair[::-1]):
             bleu = scores.get(direction(a, b), {}).get("bleu")
             start, span = corners[a], corners[b] - corners[a]
-            colour = "#ccc" if bleu is None else shade(bleu, top)
+            colour = "#ccc" if bleu is None else STRONG[standing(scores[direction(a, b)])]
             arrow = {"arrowstyle": "-|>", "color": colour, "lw": 3, "shrinkA": 0, "shrinkB": 19}
             axes.annotate("", tuple(start + span), tuple(start + span / 2), arrowprops=arrow)
             if bleu is not None and len(languages) <= LABELLED:

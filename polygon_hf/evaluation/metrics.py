@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from itertools import permutations
+from statistics import fmean
 from typing import Any
 
 from sacrebleu.metrics import BLEU, CHRF
 from sacrebleu.significance import PairedTest
 
-from polygon_hf.record import DirectionScores, direction, mean_score
+from polygon_hf.record import DirectionScores, direction
 from polygon_hf.text import languages
 
 Translate = Callable[[list[str], str, str], list[str]]  # sentences, source language, target language
@@ -48,20 +49,28 @@ def paired_bootstrap(
     return results["BLEU"][1].p_value
 
 
-def format_scores(scores: DirectionScores, word_by_word: DirectionScores | None = None) -> str:
-    columns = {"BLEU": (scores, "bleu"), "chrF": (scores, "chrf")}
-    if word_by_word:
-        columns["word-by-word BLEU"] = word_by_word, "bleu"
-    rows = [["", *columns]]
-    rows += [
-        [name.replace(">", " -> "), *(f"{table[name][m]:.2f}" for table, m in columns.values())] for name in scores
-    ]
-    rows.append(["mean", *(f"{mean_score(table, metric):.2f}" for table, metric in columns.values())])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True)) for row in rows]
-    return "\n".join([*lines, *signatures(scores)])
+def format_scores(tests: Mapping[str, DirectionScores]) -> str:
+    """A table for each named set, and the signatures of all."""
+    tables = (f"Test set: {name}\n{_table(scores)}" for name, scores in tests.items())
+    return "\n".join(["\n\n".join(tables), *signatures(*tests.values())])
 
 
-def signatures(scores: DirectionScores) -> list[str]:
-    named = (f"{label}: {s[f'{label.lower()}_signature']}" for label in ("BLEU", "chrF") for s in scores.values())
+def _table(test: DirectionScores) -> str:
+    columns = {
+        "BLEU": [scores["bleu"] for scores in test.values()],
+        "chrF": [scores["chrf"] for scores in test.values()],
+        "copying BLEU": [scores.get("copying", {}).get("bleu") for scores in test.values()],
+        "word-by-word BLEU": [scores.get("word_by_word", {}).get("bleu") for scores in test.values()],
+    }
+    cells = [["", *(key.replace(">", " -> ") for key in test), "mean"]]
+    for title, values in columns.items():
+        if None not in values:
+            cells.append([title, *(f"{value:.2f}" for value in [*values, fmean(values)])])
+    aligned = [[cell.rjust(max(map(len, column))) for cell in column] for column in cells]
+    return "\n".join("  ".join(row) for row in zip(*aligned, strict=True))
+
+
+def signatures(*tests: DirectionScores) -> list[str]:
+    every = [scores for test in tests for scores in test.values()]
+    named = (f"{label}: {scores[f'{label.lower()}_signature']}" for label in ("BLEU", "chrF") for scores in every)
     return list(dict.fromkeys(named))

@@ -10,6 +10,7 @@ from matplotlib.colors import to_hex
 
 from polygon_hf.errors import PolygonError
 from polygon_hf.evaluation import charts
+from polygon_hf.evaluation.caveats import caveats, standing
 from polygon_hf.evaluation.metrics import signatures
 from polygon_hf.record import Record, mean_score
 from polygon_hf.storage import write_text
@@ -39,12 +40,11 @@ def write_report(runs: Sequence[Path], output: Path, samples: bool = False) -> N
     names = [run.resolve().name for run in runs]
     if len(set(names)) < len(names):
         names = ["/".join(run.resolve().parts[-2:]) for run in runs]
-    top = max((scores["bleu"] for record in records for scores in record.test.values()), default=1)
     colours = {i: to_hex(f"C{i}") for i in range(len(runs))}
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.filters |= {
         "picture": lambda svg: "data:image/svg+xml;base64," + b64encode(svg).decode(),
-        "shade": lambda bleu: to_hex(charts.shade(bleu * 0.55, top)),
+        "standing": standing,
         "mean": mean_score,
         "signatures": signatures,
     }
@@ -53,7 +53,8 @@ def write_report(runs: Sequence[Path], output: Path, samples: bool = False) -> N
         {
             "name": name,
             "colour": colours[i],
-            "polygon": charts.polygon(record.languages, record.test, top),
+            "polygon": charts.polygon(record.languages, record.test),
+            "caveats": caveats(record),
             **vars(record),
             "samples": record.samples if samples else [],
         }
@@ -62,4 +63,4 @@ def write_report(runs: Sequence[Path], output: Path, samples: bool = False) -> N
     titles = {name: title for record in records for name, title in _losses(record).items()}
     titles = {"loss": "Total loss"} | titles | CHECKS
     curves = {title: svg for key, title in titles.items() if (svg := charts.curve(records, key, colours))}
-    write_text(output.resolve(), template.render(runs=shown, curves=curves))
+    write_text(output.resolve(), template.render(runs=shown, shades=charts.PALE, curves=curves))

@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 from jinja2 import Environment, StrictUndefined
 
+from polygon_hf.evaluation.caveats import caveats
 from polygon_hf.evaluation.metrics import signatures
 from polygon_hf.record import Record
 from polygon_hf.storage import atomic, file_digest
@@ -59,8 +60,8 @@ def _metadata(record: Record, name: str) -> dict[str, Any]:
         {
             "task": {"type": "translation", "name": f"Translation {direction.replace('>', ' to ')}"},
             "dataset": {
-                "name": record.test_name,
-                "type": re.sub(r"[^\w-]+", "-", record.test_name, flags=re.ASCII).strip("-").lower() or "custom",
+                "name": test_name,
+                "type": re.sub(r"[^\w-]+", "-", test_name, flags=re.ASCII).strip("-").lower() or "custom",
                 "config": direction.replace(">", "-"),
                 "split": "test",
             },
@@ -74,7 +75,8 @@ def _metadata(record: Record, name: str) -> dict[str, Any]:
                 for metric, label in (("bleu", "BLEU"), ("chrf", "chrF"))
             ],
         }
-        for direction, scores in record.test.items()
+        for test_name, test in record.tests.items()
+        for direction, scores in test.items()
     ]
     if results:
         metadata |= {"metrics": ["bleu", "chrf"], "model-index": [{"name": name, "results": results}]}
@@ -98,7 +100,8 @@ def render_card(record: Record, repo_id: str | None = None) -> str:
         name=name,
         model=repo_id or STAND_IN,
         run=record,
-        signatures=signatures(record.test),
+        caveats=caveats(record),
+        signatures=signatures(*record.tests.values()),
         recipe={key: settings[key] for key in RECIPE if settings.get(key) is not None and not key.startswith(unused)},
     )
 
@@ -109,6 +112,9 @@ def _edited(folder: Path, record: Record) -> bool:
 
 def save_with_card(folder: Path, record: Record) -> None:
     """Store the record and its card. A README.md that the user wrote or edited is left alone."""
+    if record.word_by_word_only:  # there is no model for a card to describe
+        record.save(folder)
+        return
     if _edited(folder, record):
         logger.warning("%s was edited, so it is kept as it is. Delete it to get a new one.", folder / CARD)
         record.save(folder)

@@ -51,6 +51,7 @@ class PolygonTrainingArguments(_Marked):
         self._check_ours()
         trainer_options.refuse_unsupported(given)
         self.output_dir = str(self.output_dir)
+        self.test_name: list[str] = [self.test_name] if isinstance(self.test_name, str) else self.test_name
         self.use_cpu: bool = self.use_cpu or not torch.cuda.is_available()
         self.fp16: bool = self.fp16 or self.precision == "fp16"
         if self.use_cpu and int(os.environ.get("WORLD_SIZE", 1)) > 1:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from polygon_hf.bootstrap.stored import WORD_BY_WORD
 from polygon_hf.errors import PolygonError
 from polygon_hf.hub.card import CARD
 from polygon_hf.inference.files import MODEL_FILES
@@ -21,7 +22,8 @@ def earlier_run(folder: Path) -> Record | None:
     if folder.exists() and not folder.is_dir():
         raise PolygonError(f"--output_dir {folder} is a file.")
     if not (folder / RECORD).exists():
-        for path in [*(folder / name for name in (*MODEL_FILES, CARD, LEXICON, OUTPUTS)), *folder.glob("checkpoint-*")]:
+        ours = (*MODEL_FILES, CARD, LEXICON, WORD_BY_WORD, OUTPUTS)
+        for path in [*(folder / name for name in ours), *folder.glob("checkpoint-*")]:
             if path.exists():
                 raise PolygonError(f"{folder} already holds {path.name}. Choose another --output_dir.")
         return None

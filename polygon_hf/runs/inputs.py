@@ -1,29 +1,29 @@
 """Reads and checks everything that the user gave a run."""
 
-import logging
 from dataclasses import dataclass
 from typing import Any
 
 from polygon_hf.bootstrap.materials import Materials
 from polygon_hf.errors import PolygonError
+from polygon_hf.evaluation.sets import AlignedSet, read_test_sets
 from polygon_hf.model.loading import WEIGHTS, StoredModel, load_model, locate
 from polygon_hf.record import RECORD, Record
 from polygon_hf.settings import PolygonOptions
 from polygon_hf.storage import digest, file_digest
-from polygon_hf.text.screening import count_in_training
-from polygon_hf.text.sources import read_aligned
-
-logger = logging.getLogger(__name__)
+from polygon_hf.text.screening import lines_in_training
+from polygon_hf.text.sources import parse_sets, read_aligned
+from polygon_hf.text.tokenizer import Codec
 
 MIN_SENTENCES = 20
+MEASURED = 10_000  # sentences of each language whose tokens are counted
 
 
 @dataclass(frozen=True)
 class Inputs:
     materials: Materials
     base: StoredModel | None  # of --init_from
-    dev: dict[str, list[str]]
-    test: dict[str, list[str]]
+    dev: list[dict[str, list[str]]]
+    tests: list[AlignedSet]
     fingerprints: dict[str, str]  # of whatever shapes the weights
 
     def corpus_facts(self) -> dict[str, dict[str, Any]]:
@@ -40,27 +40,31 @@ def read_inputs(options: PolygonOptions) -> Inputs:
             raise PolygonError(f"{code} has {count} usable sentences. At least {MIN_SENTENCES} are needed.")
     if base and (missing := [code for code in base.codec.languages if code not in materials.languages]):
         raise PolygonError(f"--init_from: give text for {', '.join(missing)} too, or the model would forget it.")
-    dev = read_aligned(options.dev, "dev", options.encoding, materials.languages) if options.dev else {}
-    test = read_aligned(options.test, "test", options.encoding, materials.languages) if options.test else {}
-    if any(dev.get(code) == lines for code, lines in test.items()):
+    known, tables = materials.languages, [text.table for text in materials.corpora.values()]
+    dev = [read_aligned(files, "dev", options.encoding, known) for files in parse_sets(options.dev, "dev")]
+    tests = read_test_sets(options.test, options.test_name, options.encoding, known)
+    if any(texts.get(code) == lines for texts in dev for test in tests for code, lines in test.texts.items()):
         raise PolygonError("--dev and --test are the same text. A set that picks the checkpoint cannot also test it.")
-    warn_of_overlap("dev", dev, materials)
-    warn_of_overlap("test", test, materials)
+    for texts in dev:
+        lines_in_training("dev", texts, tables)
+    for test in tests:
+        test.in_training = lines_in_training("test", test.texts, tables)
     fingerprints = materials.fingerprints | {name: text.origin for name, text in materials.corpora.items()}
     fingerprints["word_list"] = digest([word_list.origin for word_list in materials.word_lists])
-    fingerprints |= {f"dev {code}": digest(lines) for code, lines in dev.items()}
+    for number, texts in enumerate(dev, 1):
+        fingerprints |= {f"dev {code}" + f" {number}" * (number > 1): digest(lines) for code, lines in texts.items()}
     if options.init_from:
         fingerprints["init_from"] = file_digest(locate(options.init_from) / WEIGHTS)
-    return Inputs(materials, base, dev, test, fingerprints)
+    return Inputs(materials, base, dev, tests, fingerprints)
 
 
-def warn_of_overlap(option: str, texts: dict[str, list[str]], materials: Materials) -> None:
-    for code, lines in texts.items():
-        if count := count_in_training(lines, code, materials.corpora.values()):
-            logger.warning(
-                f"--{option}: {count:,} of {len(lines):,} {code} lines stand in the training text, "
-                "so its scores may be too high."
-            )
+def count_too_long(materials: Materials, codec: Codec, max_length: int) -> dict[str, int]:
+    """By language, the sentences that training leaves out. In a large text, they are counted in a sample."""
+    counts = {}
+    for code, text in materials.texts.items():
+        encoded = codec.encode(text.sample(code, MEASURED))
+        counts[code] = round(sum(len(ids) >= max_length for ids in encoded) * len(text) / len(encoded))
+    return counts
 
 
 def supervision(options: PolygonOptions, materials: Materials) -> list[str]:

@@ -1,5 +1,6 @@
 """Opens a run: reads its input, settles its recipe and takes its folder."""
 
+import logging
 import platform
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,6 +21,8 @@ from polygon_hf.runs.time_limit import in_time
 from polygon_hf.training.pacing import Pacing
 from polygon_hf.training.ranks import from_main, together, use_threads
 from polygon_hf.training.recipe import Recipe, TrainingSettings
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass
@@ -43,12 +46,7 @@ class Run:
 
     def hardware(self) -> str:
         """This machine, after any other that the run has used."""
-        device, precision = self.recipe.device, str(self.recipe.dtype).removeprefix("torch.")
-        if device.type == "cuda":
-            name = torch.cuda.get_device_name(device)
-        else:
-            name = f"{torch.get_num_threads()}-thread {platform.machine()} CPU"
-        now = f"{self.recipe.world_size} x {name}, {precision}"
+        now = device_name(self.recipe)
         before = self.record.training.get("hardware", now)
         return before if before.endswith(now) else f"{before}, then {now}"
 
@@ -57,10 +55,19 @@ class Run:
             self.lock.release()
 
 
+def device_name(settings: TrainingSettings) -> str:
+    if settings.device.type == "cuda":
+        name = torch.cuda.get_device_name(settings.device)
+    else:
+        name = f"{torch.get_num_threads()}-thread {platform.machine()} CPU"
+    return f"{settings.world_size} x {name}, {str(settings.dtype).removeprefix('torch.')}"
+
+
 def open_run(args: PolygonTrainingArguments, pacing: Pacing, own_parts: Sequence[str] = ()) -> Run:
     """`own_parts` names what the user passed in place of the default parts."""
     folder = Path(str(args.output_dir))
     use_threads(args.threads)
+    logger.info("Device: %s", device_name(args))
     earlier = together(partial(earlier_run, folder))
     asked = Recipe(args, recipe.stored_settings(args, earlier) if earlier else {})
     read = partial(read_inputs, asked)
@@ -70,7 +77,7 @@ def open_run(args: PolygonTrainingArguments, pacing: Pacing, own_parts: Sequence
         recipe.check_same_data(folder, earlier, data)
         record = recipe.with_new_limits(earlier, asked, inputs.materials)
     else:
-        asked = Recipe(asked, recipe.inherited_settings(asked, inputs.base) if inputs.base else {})
+        asked = recipe.with_inherited(asked, inputs.base)
         record = Record(
             inputs.materials.languages,
             settings=recipe.recorded_settings(asked),

@@ -2,7 +2,6 @@
 
 import numpy as np
 import torch
-from datasets import Dataset
 from transformers import MarianMTModel
 
 from polygon_hf.bootstrap.materials import Materials
@@ -17,6 +16,7 @@ from polygon_hf.training.objectives.adversarial import Adversarial
 from polygon_hf.training.objectives.back_translation import BackTranslation
 from polygon_hf.training.objectives.base import Objective
 from polygon_hf.training.objectives.denoising import Denoising
+from polygon_hf.training.objectives.listed import Listed
 from polygon_hf.training.objectives.supervised import Supervised
 from polygon_hf.training.objectives.trilingual import AnchoredTrilingual, Trilingual
 from polygon_hf.training.objectives.warm_start import WarmStart
@@ -25,7 +25,6 @@ from polygon_hf.training.recipe import Recipe
 from polygon_hf.training.sampler import Sampler
 from polygon_hf.training.schedules import Schedule
 
-WORD_LIST_WEIGHT = 0.03
 KNOWN_COUNT, WHOLE_WORDS = 5, 0.9  # of the running words seen so often, this share must be one token each
 
 
@@ -119,8 +118,7 @@ def default_objectives(
         weight = Schedule(recipe.parallel_weight or 0)
         objectives.append(Supervised(recipe, "parallel", "Loss on parallel text", tables, weight))
     if materials.word_lists:
-        tables = [Dataset.from_list([{w.first: a, w.second: b} for a, b in w.entries]) for w in materials.word_lists]
-        objectives.append(Supervised(recipe, "word_list", "Loss on the word list", tables, Schedule(WORD_LIST_WEIGHT)))
+        objectives.append(Listed(recipe, materials.listed, word_by_word))
     if Schedule(recipe.adversarial_weight):
         objectives.append(Adversarial(recipe, model.config.d_model, len(materials.languages)))
     return objectives

@@ -60,13 +60,15 @@ def recorded_settings(settings: TrainingSettings) -> dict[str, Any]:
     return json.loads(json.dumps(values))  # as a stored record gives them back: enums as strings, tuples as lists
 
 
-def inherited_settings(settings: TrainingSettings, base: StoredModel) -> dict[str, Any]:
-    """The settings that --init_from fixes."""
+def with_inherited(settings: TrainingSettings, base: StoredModel | None) -> Recipe:
+    """With the settings that --init_from fixes."""
+    if not base:
+        return Recipe(settings, {})
     fixed = {ours: base.config[theirs] for ours, theirs in _SHAPE.items()}
     for name, value in fixed.items():
         if getattr(settings, name) not in (None, value):
             raise PolygonError(f"--{name} cannot change with --init_from: that model has {value}.")
-    return fixed | {"freeze_encoder_embeddings": not base.config["share_encoder_decoder_embeddings"]}
+    return Recipe(settings, fixed | {"freeze_encoder_embeddings": not base.config["share_encoder_decoder_embeddings"]})
 
 
 def given_settings(args: PolygonTrainingArguments) -> list[str]:
@@ -129,6 +131,4 @@ def with_new_limits(earlier: Record, asked: Recipe, materials: Materials) -> Rec
             "width %d, and keep the preparation.",
             *(chosen["d_model"], width),
         )
-    longer = replace(earlier, settings=earlier.settings | limits, chosen=chosen, finished=False)
-    longer.set_test("", {}, None)
-    return longer
+    return replace(earlier, settings=earlier.settings | limits, chosen=chosen, finished=False, tests={})

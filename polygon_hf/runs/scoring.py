@@ -2,15 +2,17 @@
 
 import logging
 import time
-from collections.abc import Mapping
-from itertools import permutations
+from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 from polygon_hf.bootstrap.word_by_word import WordByWord
-from polygon_hf.evaluation.metrics import Translate, score_directions
-from polygon_hf.record import OUTPUTS, direction, outputs_path
+from polygon_hf.evaluation.metrics import Translate
+from polygon_hf.evaluation.outputs import forget_scores, write_translations
+from polygon_hf.evaluation.sets import AlignedSet, Result, directions, name_sets
+from polygon_hf.record import OUTPUTS, DirectionScores, Record
 from polygon_hf.runs.opening import Run
-from polygon_hf.storage import digest, remove, write_text
+from polygon_hf.settings import PolygonOptions
 from polygon_hf.training.pacing import Pacing
 from polygon_hf.training.ranks import highest, together
 
@@ -25,23 +27,49 @@ class _Stopped(Exception):
     """By a signal, or by the time limit."""
 
 
-def needs_scoring(run: Run) -> bool:
-    """Whether --test differs from the text that the record's scores are of, or its translations are cut short."""
-    record = run.record
-    kept = all(_count_lines(outputs_path(run.folder, name)) == s["sentences"] for name, s in record.test.items())
-    return bool(run.inputs.test) and (record.test_data != _fingerprint(run) or (run.recipe.keep_samples and not kept))
+def unscored(run: Run) -> list[AlignedSet]:
+    """The sets of --test whose text the record has no scores of, or whose translations are cut short."""
+
+    def is_scored(name: str, key: str, fingerprint: str) -> bool:
+        scores = run.record.tests.get(name, {}).get(key, {})
+        if scores.get("text") != fingerprint:
+            return False
+        kept = "outputs" in scores and _count_lines(run.folder / OUTPUTS / scores["outputs"]) == scores["sentences"]
+        return kept or not run.recipe.keep_samples
+
+    return [
+        test
+        for test in run.inputs.tests
+        if not all(is_scored(test.name, *item) for item in test.fingerprints(run.recipe.lowercase).items())
+    ]
 
 
-def score_test(run: Run, translate: Translate, beams: int | None, baseline: WordByWord | None, pacing: Pacing) -> None:
-    """Put the scores in the record. If a signal or the time limit comes first, it is left with none."""
+def asked_scores(options: PolygonOptions, record: Record) -> dict[str, DirectionScores]:
+    """The record's scores of --test, without those of other sets."""
+    asked: dict[str, DirectionScores] = {}
+    for name, files in name_sets(options.test, options.test_name):
+        for key in directions(dict(files)):
+            if scores := record.tests.get(name, {}).get(key):
+                asked.setdefault(name, {})[key] = scores
+    return asked
+
+
+def score_tests(
+    run: Run,
+    sets: list[AlignedSet],
+    translate: Translate,
+    beams: int | None,
+    baseline: WordByWord | None,
+    pacing: Pacing,
+) -> None:
+    """Put the scores in the record. If a signal or the time limit comes first, the sets that are left have none."""
     recipe, record, size = run.recipe, run.record, _chunk_size(run)
-    outputs: dict[str, list[str]] = {}
-    lines = sum(len(run.inputs.test[source]) for source, _ in permutations(run.inputs.test, 2))
+    lines = sum(len(lines) * (len(test.texts) - 1) for test in sets for lines in test.texts.values())
     last_chunk = pacing.scoring_seconds * min(1, size / lines)  # in seconds; at first, as rehearsed
 
     def in_chunks(sentences: list[str], source: str, target: str) -> list[str]:
         nonlocal last_chunk
-        done = outputs[direction(source, target)] = []
+        done: list[str] = []
         for start in range(0, len(sentences), size):
             if any(highest([pacing.signal, pacing.seconds_to_finish() < last_chunk], recipe.device)):
                 raise _Stopped
@@ -51,45 +79,44 @@ def score_test(run: Run, translate: Translate, beams: int | None, baseline: Word
         return done
 
     def forget_old_scores() -> None:
-        record.set_test("", {}, None)
+        for test in sets:
+            forget_scores(run.folder, record, test.name, directions(test.texts))
         if run.main:
             record.save(run.folder)
-            remove(run.folder / OUTPUTS)
-
-    def keep_outputs() -> None:
-        for name, done in outputs.items() if run.main and recipe.keep_samples else ():
-            write_text(outputs_path(run.folder, name), "".join(f"{line}\n" for line in done))
 
     together(forget_old_scores)
     try:
-        scores = score_directions(in_chunks, run.inputs.test, recipe.lowercase)
+        for test in sets:
+            result = test.score(in_chunks, beams, baseline.translate if baseline else None, recipe.lowercase)
+            together(partial(_keep, run, test.name, result))
     except _Stopped:
         logger.warning("The model is saved, but there was no time to score --test. Run the same command to score it.")
-        return
-    together(keep_outputs)
-    record.set_test(recipe.test_name, scores, beams)
-    record.test_data = _fingerprint(run)
-    if baseline:
-        record.word_by_word = score_directions(baseline.translate, run.inputs.test, recipe.lowercase)
+
+
+def _keep(run: Run, name: str, result: Result) -> None:
+    taken = {scores.get("outputs", "") for test in run.record.tests.values() for scores in test.values()}
+    for key, lines in result.translations.items() if run.main and run.recipe.keep_samples else ():
+        result.scores[key]["outputs"] = write_translations(run.folder / OUTPUTS, key, lines, taken)
+    run.record.tests.setdefault(name, {}).update(result.scores)
 
 
 def seconds_to_score(run: Run, translate: Translate, baseline: WordByWord | None) -> float:
     """Timed on a sample of the first pair, whose scores are thrown away. A small batch overstates the time."""
-    test, recipe = run.inputs.test, run.recipe
+    tests, recipe = run.inputs.tests, run.recipe
+    first = dict(list(tests[0].texts.items())[:2])
 
     def rehearse(size: int) -> tuple[float, float]:
         """Seconds for the sample, and for the whole."""
-        sample = {code: lines[:: -(-len(lines) // size)] for code, lines in list(test.items())[:2]}
+        sample = AlignedSet("", {code: lines[:: -(-len(lines) // size)] for code, lines in first.items()})
         began = time.time()
-        for system in [translate, *([baseline.translate] if baseline else [])]:
-            score_directions(system, sample, recipe.lowercase)
+        sample.score(translate, None, baseline.translate if baseline else None, recipe.lowercase)
         (seconds,) = highest([time.time() - began], recipe.device)
-        return seconds, seconds * _characters(test) / _characters(sample)
+        return seconds, seconds * _characters(tests) / _characters([sample])
 
     assert recipe.max_minutes
     size, allowed = max(1, _chunk_size(run) // 16), REHEARSAL_SHARE * 60 * recipe.max_minutes
     seconds, whole = rehearse(size)
-    while size < min(_chunk_size(run), len(next(iter(test.values())))) and 2 * seconds < allowed:
+    while size < min(_chunk_size(run), len(next(iter(first.values())))) and 2 * seconds < allowed:
         size *= 4  # which takes about twice as long
         seconds, whole = rehearse(size)
     return whole
@@ -99,14 +126,12 @@ def _count_lines(path: Path) -> int:
     return path.read_bytes().count(b"\n") if path.exists() else 0
 
 
-def _characters(texts: Mapping[str, list[str]]) -> int:
+def _characters(sets: Iterable[AlignedSet]) -> int:
     """Of the sources of all directions, with the ends of their lines."""
-    return sum(len(line) + 1 for source, _ in permutations(texts, 2) for line in texts[source])
+    return sum(
+        (len(line) + 1) * (len(test.texts) - 1) for test in sets for lines in test.texts.values() for line in lines
+    )
 
 
 def _chunk_size(run: Run) -> int:
     return CHUNK["cpu" if run.recipe.device.type == "cpu" else "gpu"] * run.recipe.world_size
-
-
-def _fingerprint(run: Run) -> str:
-    return digest([run.recipe.test_name, run.inputs.test])

@@ -11,13 +11,15 @@ from typing import Any
 
 from polygon_hf.errors import PolygonError
 from polygon_hf.evaluation.metrics import paired_bootstrap, signatures
-from polygon_hf.record import Record, outputs_path
+from polygon_hf.evaluation.sets import read_test_sets
+from polygon_hf.record import OUTPUTS, Record
 from polygon_hf.runs.arguments import PolygonTrainingArguments
 from polygon_hf.runs.presets import PRESETS
 from polygon_hf.runs.workflow import run_training
+from polygon_hf.settings import NEXT_SET
 from polygon_hf.storage import write_text
 from polygon_hf.text.reading import read_lines
-from polygon_hf.text.sources import parse_assignments, read_aligned
+from polygon_hf.text.sources import parse_assignments, parse_sets
 
 logger = logging.getLogger(__name__)
 
@@ -51,9 +53,10 @@ class Tables:
     def __post_init__(self) -> None:
         args = PolygonTrainingArguments(**self.settings)
         self.languages = tuple(dict(parse_assignments(args.mono, "mono")))
-        self.references = read_aligned(args.test, "test", args.encoding, self.languages)
-        if set(self.references) != set(self.languages):
-            raise PolygonError("--test needs a file for every language of --mono.")
+        tests = read_test_sets(args.test, args.test_name, args.encoding, list(self.languages))
+        if len(tests) != 1 or set(tests[0].texts) != set(self.languages):
+            raise PolygonError("--test needs one set, with a file for every language of --mono.")
+        self.test_name, self.references = tests[0].name, tests[0].texts
         if args.parallel or args.word_list or args.init_from or args.push_to_hub:
             raise PolygonError("The tables take no --parallel, --word_list, --init_from or --push_to_hub.")
         self.args, self.preset, self.folder = args, args.preset or "polygon", Path(str(args.output_dir))
@@ -101,7 +104,11 @@ class Tables:
             "output_dir": str(self.folder / system.name),
             "keep_samples": True,  # the tests of significance read the translations
         }
-        for option in ("mono", "test", "dev", "embeddings"):
+        settings["dev"] = []
+        for files in parse_sets(self.args.dev, "dev"):
+            kept = [f"{code}={place}" for code, place in files if code in system.languages]
+            settings["dev"] += [*kept, NEXT_SET] if len(kept) > 1 else []
+        for option in ("mono", "test", "embeddings"):
             settings[option] = [
                 item for item in getattr(self.args, option) if item.partition("=")[0] in system.languages
             ]
@@ -113,20 +120,20 @@ class Tables:
             settings["num_samples"] = system.samples
         logger.info("== %s", system.name)
         record = run_training(PolygonTrainingArguments(**settings))
-        return record if record.test else run_training(PolygonTrainingArguments(**settings))  # it ran out of time
+        out_of_time = self.test_name not in record.tests
+        return run_training(PolygonTrainingArguments(**settings)) if out_of_time else record
 
     def _format(self, rows: Mapping[str, list[System]], records: Mapping[System, Record]) -> str:
-        owners = {
-            label: {d: system for system in systems for d in records[system].test} for label, systems in rows.items()
-        }
+        tests = {system: record.tests[self.test_name] for system, record in records.items()}
+        owners = {label: {d: system for system in systems for d in tests[system]} for label, systems in rows.items()}
         first, *_ = owners.values()
 
         def outputs(system: System, name: str) -> list[str]:
-            return list(read_lines(outputs_path(self.folder / system.name, name)))
+            return list(read_lines(self.folder / system.name / OUTPUTS / tests[system][name]["outputs"]))
 
         lines = [["", *(name.replace(">", "→") for name in first), "mean", "minutes"], ["---"] * (len(first) + 3)]
         for label, own in owners.items():
-            scores, cells = [records[own[name]].test[name]["bleu"] for name in first], []
+            scores, cells = [tests[own[name]][name]["bleu"] for name in first], []
             for name, bleu in zip(first, scores, strict=True):
                 target, same = name.partition(">")[2], own is first
                 p = (
@@ -144,9 +151,10 @@ class Tables:
             minutes = sum(records[system].training["minutes"] for system in rows[label])
             lines.append([label, *cells, f"{fmean(scores):.2f}", f"{minutes:.1f}"])
         record = next(iter(records.values()))
+        signature = signatures(*tests.values())[0]
         return "".join(f"| {' | '.join(line)} |\n" for line in lines) + (
             f"\n\\* differs from the first row (paired bootstrap, p < {SIGNIFICANT}). Minutes are wall time, "
-            f"summed over a row's runs, on {record.training['hardware']}. `{signatures(record.test)[0]}`\n"
+            f"summed over a row's runs, on {record.training['hardware']}. `{signature}`\n"
         )
 
 

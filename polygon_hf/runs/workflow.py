@@ -13,20 +13,28 @@ import torch
 from transformers import MarianMTModel, PreTrainedTokenizerFast, TrainerCallback
 from transformers.trainer_utils import TrainOutput
 
+from polygon_hf.bootstrap.lexicon import Lexicon
 from polygon_hf.bootstrap.products import Products
+from polygon_hf.bootstrap.stored import WORD_BY_WORD, store
 from polygon_hf.bootstrap.word_by_word import WordByWord
 from polygon_hf.errors import PolygonError
+from polygon_hf.evaluation.caveats import caveats
+from polygon_hf.evaluation.prepared import locate_prepared
 from polygon_hf.hub.card import save_with_card
 from polygon_hf.inference.files import MODEL_FILES
-from polygon_hf.record import Record
+from polygon_hf.record import OUTPUTS, Record
 from polygon_hf.runs import models
 from polygon_hf.runs.arguments import PolygonTrainingArguments
+from polygon_hf.runs.findings import explain
 from polygon_hf.runs.folder import LEXICON, checkpoint_to_resume, retire_checkpoints
+from polygon_hf.runs.inputs import count_too_long
 from polygon_hf.runs.opening import Run, open_repository, open_run
 from polygon_hf.runs.preparation import prepare
-from polygon_hf.runs.scoring import needs_scoring, score_test, seconds_to_score
+from polygon_hf.runs.scoring import score_tests, seconds_to_score, unscored
 from polygon_hf.runs.time_limit import in_time
 from polygon_hf.settings import SearchOptions
+from polygon_hf.storage import is_whole, remove
+from polygon_hf.text.tokenizer import Codec
 from polygon_hf.training.checkpoints import check_checkpoint, check_whole
 from polygon_hf.training.objectives.base import Objective
 from polygon_hf.training.pacing import Closing, Pacing
@@ -75,6 +83,13 @@ class PolygonTrainer(StepTrainer):
 
     def train(self, resume_from_checkpoint: str | bool | None = None, *args: Any, **kwargs: Any) -> TrainOutput:
         """Train, going on from the last checkpoint if there is one. SIGTERM and Ctrl-C save, then raise SystemExit."""
+        output = self.finish(resume_from_checkpoint)
+        for caveat in caveats(self.run.record):
+            logger.warning(caveat)
+        return output
+
+    def finish(self, resume_from_checkpoint: str | bool | None = None) -> TrainOutput:
+        """As `train`, for a caller that shows the results and their caveats itself."""
         run = self.run
         try:
             with self.pacing.catching_signals():
@@ -118,7 +133,7 @@ class PolygonTrainer(StepTrainer):
 
     def _rehearse_closing(self) -> Closing:
         run, baseline = self.run, self.parts.word_by_word
-        scoring = seconds_to_score(run, self.translator(BEAMS), baseline) if run.inputs.test else 0.0
+        scoring = seconds_to_score(run, self.translator(BEAMS), baseline) if run.inputs.tests else 0.0
         return Closing(self.seconds_to_close(), scoring)
 
     def after_checkpoint(self, checkpoint: Path) -> None:
@@ -141,13 +156,21 @@ class PolygonTrainer(StepTrainer):
         record.training = {
             "steps": self.state.global_step,
             "minutes": self.pacing.seconds / 60,
+            "passes": self._passes(),
             "hardware": self.run.hardware(),
             "parameters": self.marian.num_parameters(),
             "shape": models.shape(self.marian),
         }
 
+    def _passes(self) -> float:
+        """Sentences drawn, over the sentences of all languages."""
+        args, texts = self.args, self.run.inputs.materials.texts
+        sentences = args.per_device_train_batch_size * args.gradient_accumulation_steps * args.world_size
+        return self.state.global_step * sentences / sum(map(len, texts.values()))
+
     def _save_finished_model(self) -> None:
         together(partial(self.save_model, _internal_call=True))
+        together(lambda: remove(self.run.folder / OUTPUTS) if self.run.main else None)  # an earlier model made them
         self._update_record()
         self.run.record.finished = True
         self._close_up()
@@ -166,11 +189,11 @@ class PolygonTrainer(StepTrainer):
     def _score(self, timed: bool) -> None:
         """`timed` is whether this command trained, so that its time counts towards the run's."""
         run = self.run
-        if not together(partial(needs_scoring, run)):
+        if not (sets := together(partial(unscored, run))):
             return
         if not timed:
             self.pacing.minutes = None
-        score_test(run, self.translator(BEAMS), BEAMS, self.parts.word_by_word, self.pacing)
+        score_tests(run, sets, self.translator(BEAMS), BEAMS, self.parts.word_by_word, self.pacing)
         if timed:
             self._update_record()
         self._close_up()
@@ -201,6 +224,9 @@ def _build_parts(
     elif stored:
         ready = models.stored_model(stored, recipe)
     parts = prepare(recipe, inputs.materials, inputs.base, ready)
+    if not run.record.finished:
+        _warn_of_long_sentences(run, parts.codec)
+    _note_preparation(run, Products(inputs.materials), parts.word_by_word.lexicon if parts.word_by_word else None)
     if objectives is None:
         return parts
     chosen = list(objectives(list(parts.objectives)) if callable(objectives) else objectives)
@@ -208,6 +234,23 @@ def _build_parts(
     if not names or None in names or len(set(names)) < len(names):
         raise PolygonError(f"One or more objectives are needed, each with a name of its own: got {names}.")
     return replace(parts, objectives=chosen)
+
+
+def _warn_of_long_sentences(run: Run, codec: Codec) -> None:
+    for code, count in count_too_long(run.inputs.materials, codec, run.recipe.max_length).items():
+        if count:
+            logger.warning(f"{code}: about {count:,} sentences are over --max_length, and are left out of training.")
+
+
+def _note_preparation(run: Run, products: Products, lexicon: Lexicon | None) -> None:
+    """Record where the prepared data is. Before training, give the verdicts of `polygon check` too."""
+    record, materials = run.record, run.inputs.materials
+    record.prepared = locate_prepared(materials, products.lexicon_folder if lexicon else None)
+    if lexicon and not record.finished:
+        record.verdicts = [verdict._asdict() for verdict in products.verdicts]
+        for verdict in products.verdicts:
+            level = logging.INFO if verdict.verdict == "good" else logging.WARNING
+            logger.log(level, "%s", explain(verdict, lexicon, materials))
 
 
 def _stored_model_folder(run: Run) -> Path | None:
@@ -228,21 +271,25 @@ def run_training(args: PolygonTrainingArguments, started: float | None = None) -
     if args.word_by_word_only:
         return _run_word_by_word(args, Pacing(started))
     trainer = PolygonTrainer(args, started=started)
-    trainer.train()
+    trainer.finish()
     return trainer.run.record
 
 
 def _run_word_by_word(args: PolygonTrainingArguments, pacing: Pacing) -> Record:
     with closing(open_run(args, pacing)) as run:
-        record, unscored = run.record, together(partial(needs_scoring, run))
-        if record.finished and not unscored:
+        record, sets = run.record, together(partial(unscored, run))
+        stored = together(partial(is_whole, run.folder / WORD_BY_WORD))
+        if record.finished and stored and not sets:
             return record
-        translator = WordByWord(Products(run.inputs.materials).lexicon)
+        products = Products(run.inputs.materials)
+        lexicon = products.lexicon
+        _note_preparation(run, products, lexicon)
+        together(lambda: store(lexicon, run.folder) if run.main else None)
         if not record.finished:
-            together(lambda: translator.lexicon.write_tables(run.folder / LEXICON) if run.main else None)
+            together(lambda: lexicon.write_tables(run.folder / LEXICON) if run.main else None)
             record.training = {"steps": 0, "minutes": pacing.seconds / 60, "hardware": run.hardware(), "parameters": 0}
             record.finished = True
-        if unscored:
-            score_test(run, translator.translate, None, None, pacing)
+        if sets:
+            score_tests(run, sets, WordByWord(lexicon).translate, None, None, pacing)
         together(lambda: record.save(run.folder) if run.main else None)
         return record

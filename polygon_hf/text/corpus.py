@@ -39,6 +39,11 @@ class Corpus:
     def __len__(self) -> int:
         return len(self.table)
 
+    @property
+    def file(self) -> Path:
+        """In the cache. It starts with the held-out rows."""
+        return Path(self.table.cache_files[0]["filename"])
+
     def sample(self, language: str, size: int) -> list[str]:
         """At most `size` sentences, evenly spaced."""
         if size >= len(self):

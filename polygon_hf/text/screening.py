@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +48,7 @@ def _screen(corpus: Corpus, identifier: Identifier, path: Path) -> dict[str, Any
     """If any row is foreign, write the others to `path`."""
     dropped: Counter[str] = Counter()
     masks = []
-    for batch in _batches(corpus):
+    for batch in _batches(corpus.table):
         native = np.ones(len(batch), bool)
         for code in batch.column_names:
             found = identifier.identify(batch[code].to_pylist(), code)
@@ -62,22 +62,34 @@ def _screen(corpus: Corpus, identifier: Identifier, path: Path) -> dict[str, Any
     if dropped:
         schema = pa.schema([(code, pa.string()) for code in corpus.table.column_names])
         with path.open("wb") as file, pa.ipc.new_stream(file, schema) as writer:
-            for batch, native in zip(_batches(corpus), masks, strict=True):
+            for batch, native in zip(_batches(corpus.table), masks, strict=True):
                 writer.write_table(batch.filter(native))
     return {"dropped": dropped, "rows": digest([digest(np.flatnonzero(~mask).tolist()) for mask in masks])}
 
 
-def count_in_training(lines: Sequence[str], language: str, corpora: Iterable[Corpus]) -> int:
-    """How many of the lines stand in a training text, whole or as all their sentences."""
+def lines_in_training(option: str, texts: Mapping[str, list[str]], tables: Sequence[Dataset]) -> dict[str, int]:
+    """For each language of --dev or --test, how many lines stand in a training text. Warns of any."""
+    counts = {code: _count_in_training(lines, code, tables) for code, lines in texts.items()}
+    for code, count in counts.items():
+        if count:
+            logger.warning(
+                f"--{option}: {count:,} of {len(texts[code]):,} {code} lines stand in the training text, "
+                "so its scores may be too high."
+            )
+    return counts
+
+
+def _count_in_training(lines: Sequence[str], language: str, tables: Sequence[Dataset]) -> int:
+    """A line counts if it is there whole, or as all its sentences."""
     sentences = {line: sentences_of(line, language) for line in lines if line}
     wanted = pa.array({*sentences, *(part for parts in sentences.values() for part in parts)}, pa.string())
     seen: set[str] = set()
-    for corpus in corpora:
-        if language in corpus.table.column_names:
-            for batch in _batches(corpus, 10 * BATCH):
+    for table in tables:
+        if language in table.column_names:
+            for batch in _batches(table, 10 * BATCH):
                 seen.update(batch[language].filter(pc.is_in(batch[language], wanted)).to_pylist())
     return sum(line in seen or seen.issuperset(sentences[line]) for line in lines if line)
 
 
-def _batches(corpus: Corpus, size: int = BATCH) -> Iterator[pa.Table]:
-    return corpus.table.with_format("arrow").iter(size)
+def _batches(table: Dataset, size: int = BATCH) -> Iterator[pa.Table]:
+    return table.with_format("arrow").iter(size)

@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl
 
 from polygon_hf.documents import formats, leipzig
 from polygon_hf.errors import PolygonError, suggest
+from polygon_hf.settings import NEXT_SET
 from polygon_hf.storage import digest, file_digest
 from polygon_hf.text import languages
 from polygon_hf.text.columns import Record, Selection
@@ -21,8 +22,10 @@ FILE_SUFFIXES = {".txt", *formats.BY_SUFFIX, *formats.COMPRESSED}
 LITTER = {"thumbs.db", "desktop.ini", "__macosx"}
 QUERY_KEYS = ("column", "config", "format", "split", "revision")
 
+Files = list[tuple[str, str]]  # languages, each with its place
 
-def parse_assignments(items: Iterable[str], option: str) -> list[tuple[str, str]]:
+
+def parse_assignments(items: Iterable[str], option: str) -> Files:
     """["en=a.txt"] as [("en", "a.txt")]."""
     pairs = []
     for item in items:
@@ -38,12 +41,23 @@ def parse_assignments(items: Iterable[str], option: str) -> list[tuple[str, str]
     return pairs
 
 
-def read_aligned(items: Iterable[str], option: str, encoding: str, known: Iterable[str]) -> dict[str, list[str]]:
-    """Line-aligned files in two or more of the known languages, without the lines that are blank in all."""
-    pairs = parse_assignments(items, option)
+def parse_sets(items: Iterable[str], option: str) -> list[Files]:
+    """Sets of aligned files. NEXT_SET or a repeated language starts the next one."""
+    sets: list[Files] = [[]]
+    for item in items:
+        pairs = [] if item == NEXT_SET else parse_assignments([item], option)
+        if not pairs or pairs[0][0] in dict(sets[-1]):
+            sets.append([])
+        sets[-1] += pairs
+    for files in sets:
+        if len(files) == 1:
+            raise PolygonError(f"--{option} needs a file in another language beside {files[0][1]}.")
+    return [files for files in sets if files]
+
+
+def read_aligned(pairs: Files, option: str, encoding: str, known: Iterable[str]) -> dict[str, list[str]]:
+    """One set of line-aligned files in the known languages, without the lines that are blank in all."""
     check_known(pairs, option, known)
-    if len(dict(pairs)) < max(2, len(pairs)):
-        raise PolygonError(f"--{option} needs one file for each of two or more languages, as in en=a.txt fr=b.txt.")
     rows = [row for row in zip_aligned([Source(code, place, encoding) for code, place in pairs], option) if any(row)]
     if not rows:
         raise PolygonError(f"--{option}: {pairs[0][1]} is empty.")

@@ -67,13 +67,17 @@ def _learn(sentences: Sequence[str], size: int) -> dict[str, Any]:
     return json.loads(tokenizer.to_str())["model"]
 
 
+def _can_be_whole(word: str) -> bool:
+    return not UNSPACED_RUN.search(word) and len(word) <= LONGEST_WORD
+
+
 def _learn_with_words(sentences: Sequence[str], size: int) -> dict[str, Any]:
     """A few pieces, and then the commonest words whole, without the steps by which merges would reach them.
 
     A word comes in each letter case that the text has for it. Scripts without spaces need merges for all their words.
     """
     counts = Counter(word for sentence in sentences for word in _LETTERS.findall(sentence))
-    spaced = [word for word in counts if not UNSPACED_RUN.search(word) and len(word) <= LONGEST_WORD]
+    spaced = [word for word in counts if _can_be_whole(word)]
     in_any_case: Counter[str] = Counter()
     for word in spaced:
         in_any_case[word.lower()] += counts[word]
@@ -116,7 +120,23 @@ class Codec:
         models = [json.loads(base.backend.to_str())["model"]] if base else []
         whole_words = whole_words or any(model["ignore_merges"] for model in models)
         models.append((_learn_with_words if whole_words else _learn)(sentences, size))
-        tags = [language_token(code) for code in dict.fromkeys([*(base.languages if base else ()), *languages])]
+        return cls._join(models, [*(base.languages if base else ()), *languages], whole_words)
+
+    def with_words(self, phrases: Iterable[str]) -> Self:
+        """With a token for each word and letter of `phrases`, if this tokenizer has whole words."""
+        own = json.loads(self.backend.to_str())["model"]
+        words = dict.fromkeys(word for phrase in phrases for word in _LETTERS.findall(phrase))
+        wanted = [*dict.fromkeys("".join(words)), *(" " + word for word in words if _can_be_whole(word))]
+        new = [token for token in wanted if token not in self.vocab]
+        if not (new and own["ignore_merges"]):
+            return self
+        added = {"vocab": {token: number for number, token in enumerate(new)}, "merges": []}
+        return self._join([own, added], self.languages, whole_words=True)
+
+    @classmethod
+    def _join(cls, models: Sequence[dict[str, Any]], languages: Iterable[str], whole_words: bool) -> Self:
+        """The tokens and merges of all `models`, in our layout."""
+        tags = [language_token(code) for code in dict.fromkeys(languages)]
         last = [*tags, PAD]
         learnt = [token for model in models for token in sorted(model["vocab"], key=model["vocab"].get)]
         tokens = [EOS, UNK, *BYTES, *(" " + mark for mark in _RESERVED), *(t for t in learnt if t not in last), *last]

@@ -4,9 +4,10 @@ import copy
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
+from statistics import fmean
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -76,7 +77,7 @@ class _Steps:
 
 
 class StepTrainer(CheckpointingTrainer):
-    """Trains the model of `parts` on its objectives. `dev` is aligned text that picks the weights to keep."""
+    """Trains the model of `parts` on its objectives. `dev` has aligned texts that pick the weights to keep."""
 
     args: Recipe
     control: TrainerControl
@@ -87,7 +88,7 @@ class StepTrainer(CheckpointingTrainer):
         recipe: Recipe,
         parts: TrainingParts,
         pacing: Pacing,
-        dev: Mapping[str, list[str]],
+        dev: Sequence[Mapping[str, list[str]]],
         callbacks: list[TrainerCallback] | None = None,
     ) -> None:
         self.parts, self.pacing, self.dev = parts, pacing, dev
@@ -291,7 +292,8 @@ class StepTrainer(CheckpointingTrainer):
         trip = round_trip(translate, self.held_out, self.guess)
         check = {"round_trip": trip.bleu, "copy_rate": trip.copy_rate, "wrong_language_rate": trip.wrong_language_rate}
         if self.dev:
-            check["dev_bleu"] = mean_score(score_directions(translate, self.dev, self.args.lowercase))
+            scored = (score_directions(translate, texts, self.args.lowercase) for texts in self.dev)
+            check["dev_bleu"] = fmean(map(mean_score, scored))
         self._seconds_to_check = time.time() - began
         return check, trip
 
