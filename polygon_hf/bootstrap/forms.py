@@ -1,6 +1,6 @@
 """From the scores of families to translations for every form of a word."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,17 +13,17 @@ from polygon_hf.bootstrap.evidence.spelling import Respeller
 from polygon_hf.bootstrap.families import Families
 from polygon_hf.bootstrap.lexicon import CANDIDATES, Match
 from polygon_hf.bootstrap.matching import Matching
-from polygon_hf.bootstrap.tables import best_in_rows
+from polygon_hf.bootstrap.refinement import Caution, refine
+from polygon_hf.bootstrap.tables import best_in_rows, scale_both
 from polygon_hf.bootstrap.vocabulary import Vocabulary
 
-FAMILIES, MARGIN = 4, 0.12  # a family's best partners, and how far they may be behind the very best
 UNMATCHED = -0.15  # score of two forms if the family of one is too rare to have been matched
 GRAMMAR, LEAST_GRAMMAR = 0.45, 0.1  # weights of like neighbours, where word order is alike and where it is not
 SPELLING, SPELLING_OF_RELATIVES = 0.15, 0.3  # the second is scaled by how close the languages are
 FREQUENCY = 0.035
 KNOWN = 3.0  # bonus for a pair that a word list gives, above all other evidence together
-ROUTE, ROUTE_POWER = 0.15, 0.5
-TEMPERATURE = 0.04  # higher gives a word's second-best translations more weight
+ROUTE = 0.15  # and for one that the routes give. More would only repeat their errors.
+LIKE_ORDER = 0.5  # above this, a word's neighbours in a translation tell whether it is right
 NEGLIGIBLE = 1e-3
 FUNCTION_WORDS = 80
 BAD_FIT, GOOD_FIT = 0.55, 0.9  # against the median of those words
@@ -34,6 +34,18 @@ RELATIVES = 0.6  # if so many of those are spelt alike, an unknown word is respe
 LIKE_SPELT = 0.8  # such forms are candidates whatever their families
 LESSONS = 20_000  # pairs that changes of letters are learnt from
 PAIRS_AT_ONCE = 4096
+
+
+class Breadth(NamedTuple):
+    families: int  # a family's best partners,
+    margin: float  # and how far they may be behind the very best
+    forms: int  # translations of a form
+    temperature: float  # higher gives the later ones more weight
+    caution: Caution
+
+
+WIDE = Breadth(8, 0.2, 24, 0.06, Caution(5, 1.0))  # leaves the choice among many to the refinement
+NARROW = Breadth(4, 0.12, CANDIDATES, 0.04, Caution(30, 0.5))  # where spelling knows better, or neighbours nothing
 
 
 class Candidates(NamedTuple):
@@ -58,9 +70,11 @@ def _distinct(first: np.ndarray, second: np.ndarray) -> Candidates:
     return Candidates(table.row, table.col)
 
 
-def shared_out(words: np.ndarray, scores: np.ndarray, frequencies: np.ndarray, temperature: float) -> np.ndarray:
+def shared_out(
+    words: np.ndarray, scores: np.ndarray, frequencies: np.ndarray, temperature: float, count: int = CANDIDATES
+) -> np.ndarray:
     """[pairs]: each word shares its frequency among its best partners."""
-    places, _, best = best_in_rows(words, scores, CANDIDATES)
+    places, _, best = best_in_rows(words, scores, count)
     odds, owner = np.exp((scores[places] - best) / temperature), words[places]
     weights = np.zeros(len(scores), np.float32)
     weights[places] = (odds > NEGLIGIBLE) * odds / np.bincount(owner, odds)[owner] * frequencies[owner]
@@ -71,6 +85,12 @@ def joint_table(pairs: Candidates, weights: np.ndarray, shape: tuple[int, int]) 
     """`weights` are both languages' shares, added. So "a" gives "un" and "une" about as often as French uses them."""
     kept = weights > 0
     return sparse.csr_array((weights[kept], (pairs.first[kept], pairs.second[kept])), shape=shape)
+
+
+def as_spoken(joint: sparse.csr_array, unspoken: Sequence[np.ndarray]) -> sparse.csr_array:
+    """`joint` less the occurrences of each side's words that have no word in their place."""
+    rows, columns = (1 - np.pad(own, (0, size - len(own))) for own, size in zip(unspoken, joint.shape, strict=True))
+    return scale_both(joint, rows, columns)
 
 
 def _unspoken(forms: Vocabulary, words: np.ndarray, fit: np.ndarray, own: np.ndarray, theirs: np.ndarray) -> np.ndarray:
@@ -97,39 +117,38 @@ class FormMatcher:
         self.spellings = [np.array(side if self.same_script else spelling.romanise(side), object) for side in words]
 
     def match(self, known: sparse.csr_array | None, by_route: sparse.csr_array | None = None) -> Match:
-        """Both are [forms, forms]: how sure the user's lists and texts are of a pair, and the routes."""
+        """Both are [forms, forms]: how sure of a pair the user's lists and texts are, and the routes."""
         first, second = self.sides
-        partners = best_partners(self.matching.scores, FAMILIES, MARGIN)
+        closeness, order = self._closeness(), self.matching.order
+        related = self.same_script and closeness > RELATIVES
+        breadth = WIDE if order > LIKE_ORDER and not related else NARROW
+        partners = best_partners(self.matching.scores, breadth.families, breadth.margin)
         linked = sparse.csr_array((np.ones(len(partners.first)), partners), shape=self.matching.scores.shape)
         pairs = Candidates(*(first.members @ linked @ second.members.T).nonzero())
         respellers = self._learn_changes(pairs)
         respelt = [np.array(list(map(r, words)), object) for r, words in zip(respellers, self.spellings, strict=True)]
         pairs = self._widen(pairs, respelt, [table for table in (known, by_route) if table is not None])
 
-        closeness = self._closeness()
         alike = (self._likeness(pairs, respelt) - spelling.CHANCE).clip(min=0) / (1 - spelling.CHANCE)
         frequencies = first.forms.frequencies, second.forms.frequencies
-        fit = self._family_scores(pairs) + max(LEAST_GRAMMAR, GRAMMAR * self.matching.order) * self._grammar(pairs)
+        fit = self._family_scores(pairs) + max(LEAST_GRAMMAR, GRAMMAR * order) * self._grammar(pairs)
+        if known is not None:
+            fit += KNOWN * known[pairs] ** 2
         scores = fit + (SPELLING + SPELLING_OF_RELATIVES * closeness) * alike**2
         scores -= FREQUENCY * abs(np.log(frequencies[0][pairs.first] / frequencies[1][pairs.second]))
-        if known is not None:
-            bonus = KNOWN * known[pairs] ** 2
-            scores, fit = scores + bonus, fit + bonus
         if by_route is not None:
-            scores += ROUTE * by_route[pairs] ** ROUTE_POWER
-        rules = (respellers[0].rules, respellers[1].rules) if self.same_script and closeness > RELATIVES else None
-        there, back = (shared_out(pairs[i], scores, frequencies[i], TEMPERATURE) for i in (0, 1))
+            scores += ROUTE * np.sqrt(by_route[pairs])
+
+        there, back = (shared_out(pairs[i], scores, frequencies[i], breadth.temperature, breadth.forms) for i in (0, 1))
         unspoken = (
             _unspoken(first.forms, pairs.first, fit, there, back),
             _unspoken(second.forms, pairs.second, fit, back, there),
         )
-        return Match(
-            joint_table(pairs, there + back, (len(first.forms), len(second.forms))),
-            unspoken,
-            rules,
-            self.matching.order,
-            self.matching.strength,
-        )
+        joint = as_spoken(joint_table(pairs, there + back, (len(first.forms), len(second.forms))), unspoken)
+        if order > LIKE_ORDER:
+            joint = refine(joint, (first.forms, second.forms), unspoken, breadth.caution)
+        rules = (respellers[0].rules, respellers[1].rules) if related else None
+        return Match(joint, unspoken, rules, order, self.matching.strength)
 
     def _family_scores(self, pairs: Candidates) -> np.ndarray:
         rows, columns = (side.of_form[forms] for side, forms in zip(self.sides, pairs, strict=True))

@@ -12,7 +12,7 @@ from scipy import sparse
 from polygon_hf.bootstrap.evidence.base import Pair
 from polygon_hf.bootstrap.evidence.spelling import Rules
 from polygon_hf.bootstrap.families import Families
-from polygon_hf.bootstrap.tables import best_in_rows, conditional, scale_rows
+from polygon_hf.bootstrap.tables import best_in_rows, conditional
 from polygon_hf.bootstrap.word_lists import Entry
 from polygon_hf.storage import atomic, read_json, write_json
 from polygon_hf.text.pieces import Pieces
@@ -21,7 +21,7 @@ CANDIDATES = 6  # translations of a word that are weighed against each other
 
 
 class Match(NamedTuple):
-    joint: sparse.csr_array  # [forms, forms] of two languages
+    joint: sparse.csr_array  # [forms, forms] of two languages: how often each pair translate each other
     unspoken: tuple[np.ndarray, np.ndarray] = (np.zeros(0), np.zeros(0))  # as in `Lexicon`, there and back
     respelling: tuple[Rules, Rules] | None = None  # there and back, if they are close relatives
     order: float = 1.0
@@ -62,11 +62,6 @@ class Lexicon:
             neighbours = forms.pairs(1) if bigrams else sparse.csr_array((len(forms), len(forms)))
             lexicon.words[code] = Words(forms.forms, forms.counts, side.of_form, neighbours, forms.split.pieces)
         for (a, b), (joint, unspoken, respelling, order, _) in matches.items():
-            spoken = [
-                1 - np.pad(chances, (0, size - len(chances)))
-                for chances, size in zip(unspoken, joint.shape, strict=True)
-            ]
-            joint = scale_rows(scale_rows(joint, spoken[0]).T, spoken[1]).T
             lexicon.tables[a, b], lexicon.tables[b, a] = conditional(joint), conditional(joint.T)
             lexicon.unspoken[a, b], lexicon.unspoken[b, a] = unspoken
             lexicon.order[a, b] = lexicon.order[b, a] = order

@@ -11,6 +11,7 @@ from scipy import sparse
 from polygon_hf.bootstrap.evidence.base import Pair
 from polygon_hf.bootstrap.evidence.spelling import romanise
 from polygon_hf.bootstrap.families import Families
+from polygon_hf.bootstrap.forms import as_spoken
 from polygon_hf.bootstrap.lexicon import CANDIDATES, Match
 from polygon_hf.bootstrap.tables import conditional, scale_rows, strongest
 
@@ -76,7 +77,8 @@ class Routes:
     def in_place_of_a_match(self, a: str, b: str) -> Match:
         c, strength = next(iter(self.pivots(a, b).items()))
         order = min(self.matches[a, c].order, self.matches[c, b].order)
-        return Match(self.joint(a, b), (self._unspoken(a, c, b), self._unspoken(b, c, a)), None, order, strength)
+        unspoken = self._unspoken(a, c, b), self._unspoken(b, c, a)
+        return Match(as_spoken(self.joint(a, b), unspoken), unspoken, None, order, strength)
 
     def _unspoken(self, a: str, c: str, b: str) -> np.ndarray:
         """A word of `a` is lost on the first leg, or else its translation may be on the second."""

@@ -15,6 +15,10 @@ def scale_rows(table: sparse.sparray, factors: np.ndarray) -> sparse.csr_array:
     return sparse.csr_array(sparse.diags_array(factors.astype(np.float32)) @ table)
 
 
+def scale_both(table: sparse.sparray, rows: np.ndarray, columns: np.ndarray) -> sparse.csr_array:
+    return scale_rows(scale_rows(table, rows).T, columns).T.tocsr()
+
+
 def best_in_rows(rows: np.ndarray, values: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The `count` highest entries of each row: their places, their ranks in the row, and the row's highest value."""
     order = np.argsort(-values, kind="stable")

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from polygon_hf.bootstrap.evidence.base import Pair
 from polygon_hf.bootstrap.lexicon import Lexicon, Words
-from polygon_hf.bootstrap.tables import best_in_rows, membership, numbered, scale_rows, strongest
+from polygon_hf.bootstrap.tables import best_in_rows, membership, numbered, scale_both, scale_rows, strongest
 from polygon_hf.text.splitting import UNSPACED_RUN
 from polygon_hf.text.tokenizer import Codec
 
@@ -113,7 +113,7 @@ def _unit(token: str) -> str:
 
 def _cosines(joint: sparse.sparray, rows: np.ndarray, columns: np.ndarray) -> sparse.csr_array:
     """Each joint frequency over the geometric mean of its row's and its column's own."""
-    return scale_rows(scale_rows(joint, rows.clip(min=1e-12) ** -0.5).T, columns.clip(min=1e-12) ** -0.5).T.tocsr()
+    return scale_both(joint, rows.clip(min=1e-12) ** -0.5, columns.clip(min=1e-12) ** -0.5)
 
 
 def _unit_rows(table: sparse.sparray) -> sparse.csr_array:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import sparse
 
+from polygon_hf.bootstrap.bigrams import Bigrams
 from polygon_hf.bootstrap.evidence.spelling import Respeller
 from polygon_hf.bootstrap.lexicon import CANDIDATES, Lexicon
 from polygon_hf.bootstrap.phrases import Phrases
@@ -14,7 +14,6 @@ from polygon_hf.text.splitting import WordSplitter
 from polygon_hf.text.words import join_words
 
 LANGUAGE_MODEL = 0.8  # its weight against the lexicon
-DISCOUNT = 0.75
 FILLERS = 12
 FEWEST_TO_FILL = 4  # words. A fragment gets no article.
 BATCH = 1024
@@ -25,27 +24,6 @@ Chance = np.random.Generator | None  # None takes the best choice
 def _pick(scores: np.ndarray, random: Chance) -> np.ndarray:
     """A column for each row of log-weights."""
     return (scores + random.gumbel(size=scores.shape) if random else scores).argmax(1)
-
-
-class _Bigrams:
-    """log P(next | word) / P(next), by absolute discounting. Word -1 is unknown, and scores 0."""
-
-    def __init__(self, counts: sparse.csr_array) -> None:
-        counts = counts.sorted_indices()
-        table, totals = counts.tocoo(), counts.sum(1).clip(min=1)
-        unigram = counts.sum(0).clip(min=1) / totals.sum()
-        unseen = DISCOUNT * np.diff(counts.indptr).clip(min=1) / totals
-        self.size, self.unseen = len(totals), np.log(unseen)
-        self.keys = np.append(table.row.astype(np.int64) * self.size + table.col, self.size**2)
-        seen = (table.data - DISCOUNT) / totals[table.row] / unigram[table.col] + unseen[table.row]
-        self.seen = np.append(np.log(seen), 0)
-
-    def __call__(self, word: np.ndarray, following: np.ndarray) -> np.ndarray:
-        keys = word * self.size + following
-        place = np.searchsorted(self.keys, keys)
-        return np.where(self.keys[place] == keys, self.seen[place], self.unseen[word]) * (
-            (word >= 0) & (following >= 0)
-        )
 
 
 class _Direction:
@@ -78,7 +56,7 @@ class _Direction:
         draws = random.random(len(words)).tolist() if random else [0.5] * len(words)
         return [word for word, draw, chance in zip(words, draws, chances, strict=True) if draw >= chance] or words
 
-    def fill(self, chosen: np.ndarray, lengths: np.ndarray, bigrams: _Bigrams, random: Chance) -> np.ndarray:
+    def fill(self, chosen: np.ndarray, lengths: np.ndarray, bigrams: Bigrams, random: Chance) -> np.ndarray:
         """[sentences, words]: a word such as an article to put before each word, or 0. The bigrams say where."""
         previous, fillers = np.pad(chosen, ((0, 0), (1, 0)))[:, :-1], np.zeros_like(chosen)
         gaps = (np.arange(chosen.shape[1]) < lengths[:, None]) & (lengths[:, None] >= FEWEST_TO_FILL)
@@ -87,7 +65,7 @@ class _Direction:
         fillers[gaps] = np.append(0, self.fillers)[_pick(np.concatenate([bigrams(left, right), filled], 1), random)]
         return fillers
 
-    def choose(self, batch: list[list[int]], bigrams: _Bigrams, random: Chance) -> np.ndarray:
+    def choose(self, batch: list[list[int]], bigrams: Bigrams, random: Chance) -> np.ndarray:
         """[sentences, words]: Viterbi's path, or one drawn by forward filtering and backward sampling."""
         lengths = np.array([len(words) for words in batch]) + 1  # with the boundary
         options = np.zeros((len(batch), lengths.max() + 1, CANDIDATES), np.int64)
@@ -118,7 +96,7 @@ class WordByWord:
     def __init__(self, lexicon: Lexicon) -> None:
         self.lexicon = lexicon
         self.splitters = {code: WordSplitter(words.pieces) for code, words in lexicon.words.items()}
-        self.bigrams = {code: _Bigrams(words.bigrams) for code, words in lexicon.words.items()}
+        self.bigrams = {code: Bigrams(words.bigrams, words.forms) for code, words in lexicon.words.items()}
         self.directions = {direction: _Direction(lexicon, *direction) for direction in lexicon.tables}
 
     def translate(self, sentences: Sequence[str], source: str, target: str) -> list[str]:

@@ -10,7 +10,7 @@ from polygon_hf.bootstrap.vocabulary import Vocabulary
 from polygon_hf.text.corpus import Corpus
 
 ITERATIONS = 8
-SAMPLE = 10_000  # pairs read of each corpus
+SAMPLE = 50_000  # pairs read of each corpus
 
 
 class AlignedText(Evidence):
