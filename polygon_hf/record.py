@@ -19,6 +19,11 @@ def direction(source: str, target: str) -> str:
     return f"{source}>{target}"
 
 
+def edge_key(*languages: str) -> str:
+    """In the history: two languages name an edge's strength, and a third says that its route taught the edge."""
+    return "/".join(["edge", *languages])
+
+
 def outputs_name(key: str, number: int = 1) -> str:
     """Of the file with the translations of one direction. The number tells test sets apart."""
     return key.replace(">", ".") + (f".{number}" if number > 1 else "") + ".txt"

@@ -112,13 +112,13 @@ class ObjectiveOptions:
 
     warm_start: str = option("0:1,0.2:1,0.35:0.2", "Share of back-translations that the lexicon makes, not the model.")
     back_translation_weight: str = option("1", "Weight of back-translation (Eq. 1).")
-    denoising_weight: str = option("0.1", "Weight of denoising (Eq. 2): beta.")
-    trilingual_weight: str = option("0:0,0.5:0,0.5:0.5", "Weight of the trilingual loss (Eq. 9): gamma.")
-    trilingual_form: Literal["anchored", "paper"] = option(
-        "anchored", "Real targets and a one-sided gap, or Eq. 8 as it stands."
+    denoising_weight: str = option("0.05", "Weight of denoising (Eq. 2): beta.")
+    trilingual_weight: str = option("1", "Weight of the trilingual loss (Eq. 9): gamma.")
+    trilingual_form: Literal["routed", "anchored", "paper"] = option(
+        "routed", "Strong routes teach weak edges; edges choose for all routes; or Eq. 8 as it stands."
     )
-    trilingual_share: float = option(0.4, "Sentences for the trilingual loss, as a share of the batch.")
-    num_samples: int = option(2, "Importance samples for Eq. 7: K.")
+    trilingual_share: float = option(0.4, "Sentences for the anchored and paper forms, as a share of the batch.")
+    num_samples: int = option(1, "Importance samples for Eq. 7: K.")
     sampling_temperature: float = option(0.7, "Temperature of the importance samples.")
     parallel_weight: str | None = option(None, "Weight of the parallel text.")
     adversarial_weight: str = option("0", "Weight of the loss that hides the language in the encoder's states.")
@@ -127,7 +127,7 @@ class ObjectiveOptions:
     word_blank: float = option(0.0, "Noise: chance that a word is hidden.")
     word_shuffle: int = option(2, "Noise: furthest that a word moves.")
     word_swap: float = option(0.0, "Noise: swaps of neighbours, per word.")
-    noise_passes: float = option(4.0, "Passes over the text in which the warm start's noise rises from none.")
+    noise_passes: float = option(6.0, "Passes over the text in which the warm start's noise rises from none.")
     noisy_back_translation: bool = option(False, "Add the noise to the model's back-translations too.")
     placeholder_rate: float = option(0.05, "Share of sentences with a placeholder, which teaches the model to copy.")
     name_rate: float = option(0.08, "Share of the warm start's sentences with an invented word, to be copied.")
@@ -189,5 +189,7 @@ class SearchOptions:
 @dataclass
 class EngineOptions:
     device: str | None = option(None, "cpu or cuda. Default: a GPU if there is one.")
-    precision: Precision = option("auto", "auto is bf16 where the processor has it.")
+    precision: Literal[Precision, "int8"] = option(
+        "auto", "auto is int8 for a large model on an x86 CPU, else as in training."
+    )
     batch_size: int | None = option(None, "Sentences decoded together. Default: chosen by length.")

@@ -284,6 +284,8 @@ def test_a_word_list_that_parts_in_the_wrong_place_is_noticed(save):
 
     phrases = "Ice cream, glace\nsea gull, mouette\nbus stop, arrêt\n"
     assert checked("a.csv", phrases)[0] == ("Ice cream", "glace")
+    with pytest.raises(PolygonError, match="a title"):
+        checked("a.txt", "Sea gull\nice glace\n")
     for name, content in {"a.txt": phrases, "a.csv": "ice Glace, givre\nsea mer, océan\nbus car, autobus\n"}.items():
         with pytest.raises(PolygonError, match="Put a tab"):
             checked(name, content)

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from functools import partial
 from random import Random
 from types import SimpleNamespace
 
@@ -9,6 +10,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from conftest import random_marian, stock_log_prob
+from datasets import Dataset
 
 from polygon_hf.model.engine import Engine
 from polygon_hf.model.marian import view_weights
@@ -18,6 +20,7 @@ from polygon_hf.training.batches import Term, deal, plan_block, score_rows
 from polygon_hf.training.objectives.adversarial import Adversarial
 from polygon_hf.training.objectives.back_translation import BackTranslation
 from polygon_hf.training.objectives.base import Block, Example
+from polygon_hf.training.objectives.routed import RoutedTrilingual
 from polygon_hf.training.objectives.trilingual import AnchoredTrilingual, Trilingual, log_pivot
 from polygon_hf.training.optimizer import orthogonalise
 from polygon_hf.training.sampler import Draw
@@ -39,6 +42,10 @@ def model():
 @torch.no_grad()
 def engine_of(model):
     return Engine(view_weights(model, torch.float32), lambda *_: torch.arange(7).numpy() < 3)
+
+
+def scorer_of(model):
+    return partial(score_rows, lambda _: engine_of(model).weights)
 
 
 def exact_log_pivot(model):
@@ -68,9 +75,8 @@ def test_the_expectation_of_eq_7_is_the_exact_sum(model, k, temperature):
     torch.manual_seed(0)
     proposal = {tuple(tokens): score for tokens, score in samples(model, 8000, temperature)}
     assert sum(map(math.exp, proposal.values())) == pytest.approx(1, abs=1e-5)
-    weights = engine_of(model).weights
-    first = torch.tensor(score_rows(weights, [([X, *z], x) for x in EVERY_X]))
-    second = torch.tensor(score_rows(weights, [([Y, *x], y) for x in EVERY_X]))
+    first = torch.tensor(scorer_of(model)([([X, *z], x) for x in EVERY_X]))
+    second = torch.tensor(scorer_of(model)([([Y, *x], y) for x in EVERY_X]))
     q = torch.tensor([proposal[tuple(x)] for x in EVERY_X])
     draws = torch.tensor(list(itertools.product(range(len(EVERY_X)), repeat=k)))
     expectation = (q[draws].sum(1) + log_pivot(first[draws], second[draws], q[draws])).logsumexp(0)
@@ -99,7 +105,7 @@ def block_of(model, count=6):
     """Every sentence is `z`, in language zz."""
     codec = SimpleNamespace(languages={"xx": X, "yy": Y, "zz": Z}, encode=lambda texts: [z] * len(texts))
     sampler = SimpleNamespace(draw=lambda n, _: [Draw("", "zz", "xx", "yy")] * n, languages=list(codec.languages))
-    block = Block(count, 1.0, Random(0), sampler, codec, 8, lambda rows: score_rows(engine_of(model).weights, rows))
+    block = Block(count, 1.0, Random(0), sampler, codec, 8, scorer_of(model))
     block.online = block.draw(1)
     return block
 
@@ -136,6 +142,47 @@ def test_the_anchored_gradient_is_that_of_the_exact_sum_through_its_second_leg(m
     assert term.examples[0].constants[0] == pytest.approx(gap.item(), abs=0.15)
     ours, expected = gradient(loss_of(model, objective, term.examples), model), gradient(-exact / len(z), model)
     assert (ours - expected).norm() < 0.05 * expected.norm()
+
+
+def greedy(model, source):
+    options = {"max_length": LONGEST + 2, "suppress_tokens": [X, Y, Z], "begin_suppress_tokens": [0]}
+    return model.generate(torch.tensor([source]), **options)[0, 1:].tolist()
+
+
+def routed_term(model, count, parallel=(), **options):
+    """Language yy is the route between zz and xx."""
+    block = block_of(model, count)
+    block.max_length, block.teachers = LONGEST + 2, {("zz", "xx"): "yy"}
+    objective = RoutedTrilingual(ObjectiveOptions(**options), parallel)
+    block.codec.encode = lambda texts: [y if text == "y" else z for text in texts]
+    block.sampler.texts = {"zz": [""]}
+    (term,) = plan_block([objective, BackTranslation(objective.options)], block, lambda: engine_of(model))
+    return objective, term
+
+
+@pytest.mark.parametrize("seed", [0, 4])
+def test_the_routed_gradient_is_that_of_the_exact_sum_over_the_route(seed):
+    torch.manual_seed(0)
+    model = random_marian(7, seed=seed, init_std=0.4)
+    objective, term = routed_term(model, 400, num_samples=32, sampling_temperature=1.5)
+    sources = [greedy(model, [X, *x]) for x in EVERY_X]
+    legs = [
+        stock_log_prob(model, [Y, *source], x) + stock_log_prob(model, [Z, *x], z)
+        for source, x in zip(sources, EVERY_X, strict=True)
+    ]
+    direct = torch.stack([stock_log_prob(model, [Z, *source], z) for source in sources])
+    exact = -torch.stack(legs).detach().softmax(0) @ direct / len(z)
+    ours, expected = gradient(loss_of(model, objective, term.examples), model), gradient(exact, model)
+    assert len({tuple(example.rows[0][0]) for example in term.examples}) > 1
+    assert (ours - expected).norm() < 0.08 * expected.norm()
+
+
+def test_one_sample_is_the_likeliest_route_and_parallel_text_is_a_real_leg():
+    model = random_marian(7, seed=4, init_std=0.4)
+    _, term = routed_term(model, 4)
+    assert (term.weight, term.examples[0].rows) == (1, [([Z, *greedy(model, [X, *greedy(model, [Y, *z])])], z)])
+    _, term = routed_term(model, 4, [Dataset.from_dict({"zz": ["y"], "yy": ["z"]})])
+    assert term.examples[0].rows == [([Z, *greedy(model, [X, *z])], y)]
 
 
 def test_back_translation_is_smoothed_cross_entropy_on_the_greedy_translation(model):

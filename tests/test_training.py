@@ -26,12 +26,12 @@ def test_a_run_learns_every_direction(run):
     assert len(record.test) == 6 and mean_score(record.test) > 70
     assert all(scores["bleu"] > scores["word_by_word"]["bleu"] + 10 for scores in record.test.values())
     logged = {key for entry in record.history for key in entry}
-    assert logged >= {"warm_start", "back_translation", "denoising", "trilingual", "gap", "eval_round_trip"}
+    assert logged >= {"warm_start", "back_translation", "denoising", "edge/en/fr", "eval_round_trip"}
 
 
 def test_the_trilingual_term_changes_the_updates(polygon, tiny, tmp_path):
     for name, weight in (("off", "0"), ("on", "0.5"), ("again", "0.5")):
-        polygon("train", *tiny("--trilingual_weight", weight, languages=4, name=name))
+        polygon("train", *tiny("--trilingual_form", "anchored", "--trilingual_weight", weight, languages=4, name=name))
     assert same_weights(tmp_path / "on", tmp_path / "again") and not same_weights(tmp_path / "on", tmp_path / "off")
 
 

@@ -29,14 +29,14 @@ def pairs_to_match(families: Mapping[str, Families], linked: Collection[Pair]) -
     if len(families) <= ALL_PAIRS_UP_TO:
         return pairs
     hub = max(families, key=lambda code: families[code].forms.counts[0])  # word 0 counts the sentences
-    relatives = closest_relatives({code: side.forms.words for code, side in families.items()})
+    relatives = closest_relatives({code: side.forms.words for code, side in families.items()}, families)
     return [(a, b) for a, b in pairs if hub in (a, b) or relatives[a] == b or relatives[b] == a or (a, b) in linked]
 
 
-def closest_relatives(words: Mapping[str, list[str]]) -> dict[str, str]:
-    """For each language, that whose common words share most runs of four letters with its own."""
+def closest_relatives(words: Mapping[str, list[str]], among: Collection[str]) -> dict[str, str]:
+    """For each language, the other one `among` these whose common words share most runs of four letters with it."""
     runs = {code: _runs(romanise(own[:COMPARED])) for code, own in words.items()}
-    return {a: max((b for b in runs if b != a), key=lambda b: (runs[a] & runs[b]).total()) for a in runs}
+    return {a: max((b for b in among if b != a), key=lambda b: (runs[a] & runs[b]).total()) for a in runs}
 
 
 def _runs(words: list[str]) -> Counter[str]:

@@ -63,6 +63,12 @@ class WordList:
                 f"{self.path}: the third column does not look like {self.second}. "
                 f"If it holds notes, add a header row that starts {self.first}, {self.second}, note."
             )
+        title = entries[0][1]
+        if not self.tabbed and len(entries) > 1 and title in known[self.first] and title not in known[self.second]:
+            raise PolygonError(
+                f"{self.path}: is its first row, {' '.join(self.entries[0])}, a title? Start a title with #, "
+                "or else put a tab between each word and its translations."
+            )
         # "dog chien, toutou" and "ice cream, glace" have one shape, so only their words show a wrong reading.
         rows = [(a, b) for a, b in dict(reversed(entries)).items() if a != b]
         first_translations, last_words = [b for _, b in rows], [a.rpartition(" ")[2] for a, _ in rows]

@@ -6,15 +6,18 @@ from itertools import combinations
 
 import numpy as np
 from matplotlib import rc_context
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from polygon_hf.evaluation.caveats import standing
+from polygon_hf.evaluation.edges import EdgeHistory
 from polygon_hf.record import DirectionScores, Record, direction
 
 # By a score's standing against its baselines: the colour of a line, and of a background.
 STRONG = {"above": "#2a8a4a", "level": "#d9a400", "below": "#c8352b", "unknown": "#8a94a0"}
 PALE = {"above": "#c9ebd2", "level": "#fdf0bf", "below": "#f8cdc9", "unknown": "#e6eaf0"}
 LABELLED = 6  # most languages whose polygon has room for numbers
+NAMED_EDGES = 10
 
 
 def _svg(figure: Figure) -> bytes:
@@ -58,12 +61,31 @@ def curve(records: Sequence[Record], key: str, colours: Mapping[int, str]) -> by
     for i, record in enumerate(records):
         if points := [(entry["minutes"], entry[key]) for entry in record.history if key in entry]:
             axes.plot(*zip(*points, strict=True), color=colours[i], marker="." if len(points) < 20 else "")
+    if key.endswith("_rate"):
+        axes.set_ylim(0, max(0.1, axes.get_ylim()[1]))
+    return _by_minute(figure, axes)
+
+
+def strengths(edges: Sequence[EdgeHistory]) -> bytes | None:
+    """One line for each edge, with dots while a route taught it. The first few are named."""
+    figure = Figure((5, 2.4))
+    axes = figure.add_axes((0.11, 0.19, 0.62, 0.77))
+    for i, edge in enumerate(edges):
+        colour, label = (f"C{i}", edge.name) if i < NAMED_EDGES else ("#ccc", "")
+        axes.plot(*zip(*edge.strengths.items(), strict=True), color=colour, label=label, zorder=-i)
+        minutes = [minute for own in edge.taught.values() for minute in own]
+        axes.scatter(minutes, [edge.strengths[minute] for minute in minutes], 14, colour)
+    if edges:
+        axes.set_ylim(bottom=0)
+        figure.legend(loc="center right", frameon=False)
+    return _by_minute(figure, axes)
+
+
+def _by_minute(figure: Figure, axes: Axes) -> bytes | None:
     if not axes.lines:
         return None
     axes.set_xlabel("minutes")
     axes.set_xlim(left=0)
-    if key.endswith("_rate"):
-        axes.set_ylim(0, max(0.1, axes.get_ylim()[1]))
     axes.grid(alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)
     return _svg(figure)

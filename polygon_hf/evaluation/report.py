@@ -11,6 +11,7 @@ from matplotlib.colors import to_hex
 from polygon_hf.errors import PolygonError
 from polygon_hf.evaluation import charts
 from polygon_hf.evaluation.caveats import caveats, standing
+from polygon_hf.evaluation.edges import edge_histories
 from polygon_hf.evaluation.metrics import signatures
 from polygon_hf.record import Record, mean_score
 from polygon_hf.storage import write_text
@@ -54,6 +55,8 @@ def write_report(runs: Sequence[Path], output: Path, samples: bool = False) -> N
             "name": name,
             "colour": colours[i],
             "polygon": charts.polygon(record.languages, record.test),
+            "edges": (edges := edge_histories(record)),
+            "strengths": charts.strengths(edges),
             "caveats": caveats(record),
             **vars(record),
             "samples": record.samples if samples else [],

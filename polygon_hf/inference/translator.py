@@ -10,11 +10,10 @@ import torch
 
 from polygon_hf.errors import PolygonError
 from polygon_hf.inference.segments import Piece, Segmenter, join
-from polygon_hf.model.device import resolve_device, resolve_precision
+from polygon_hf.model.device import resolve_device
 from polygon_hf.model.engine import Engine, Hypothesis
 from polygon_hf.model.loading import StoredModel, load_model
 from polygon_hf.model.search import Strategy
-from polygon_hf.model.weights import Weights
 from polygon_hf.settings import SearchOptions
 from polygon_hf.text.reading import MAX_LINE
 
@@ -44,10 +43,7 @@ class Translator:
         stored = model if isinstance(model, StoredModel) else load_model(model)
         if batch_size is not None and batch_size < 1:
             raise PolygonError("batch_size must be 1 or more.")
-        device = resolve_device(device)
-        with torch.no_grad():
-            state = {name: tensor.to(device) for name, tensor in stored.state.items()}
-            weights = Weights(state, stored.config, resolve_precision(precision, device))
+        weights = stored.weights(resolve_device(device), precision)
         self.codec, self.engine = stored.codec, Engine(weights, batch_size=batch_size)
         self.segmenter = Segmenter(self.codec, stored.config["longest_sentence"], stored.config.get("copied"))
 

@@ -1,5 +1,7 @@
 """Builds the stock Marian model."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -21,13 +23,13 @@ OUTPUT_GAIN = 1.5
 CHANCE_PART = 0.3  # of a starting vector. It keeps apart the words that are used alike.
 
 
-def build_model(options: ModelOptions, codec: Codec) -> MarianMTModel:
+def build_model(options: ModelOptions, vocabulary: int, languages: Iterable[str]) -> MarianMTModel:
     assert options.d_model
-    pad = len(codec) - 1
+    pad = vocabulary - 1
     heads = max(2, options.d_model // HEAD_WIDTH)
     tokens = {"pad_token_id": pad, "decoder_start_token_id": pad, "eos_token_id": EOS_ID, "forced_eos_token_id": EOS_ID}
     config = {
-        "vocab_size": len(codec),
+        "vocab_size": vocabulary,
         "d_model": options.d_model,
         "encoder_layers": options.encoder_layers,
         "decoder_layers": options.decoder_layers,
@@ -42,14 +44,14 @@ def build_model(options: ModelOptions, codec: Codec) -> MarianMTModel:
         "share_encoder_decoder_embeddings": not options.freeze_encoder_embeddings,
         "init_std": 0.5 * options.d_model**-0.5,
         FORMAT_KEY: FORMAT,
-        "languages": list(codec.languages),
+        "languages": list(languages),
         "longest_sentence": options.max_length,
     }
     model = MarianMTModel(MarianConfig.from_dict(config | tokens))
     model.generation_config = GenerationConfig(
         **tokens, num_beams=BEAMS, max_length=2 * options.max_length, begin_suppress_tokens=[EOS_ID]
     )
-    set_embeddings(model, torch.randn(len(codec), options.d_model))
+    set_embeddings(model, torch.randn(vocabulary, options.d_model))
     model.get_encoder().embed_tokens.requires_grad_(not options.freeze_encoder_embeddings)
     for stack in (model.get_encoder(), model.get_decoder()):
         stack.embed_positions.requires_grad_(False)
@@ -145,6 +147,13 @@ def inherit(model: MarianMTModel, codec: Codec, state: dict[str, Tensor], base: 
                 tensor[i] = 0.5 * (tensor[i] + state[name][parts].mean(0))
         elif name in state:
             tensor.copy_(state[name])
+
+
+@torch.no_grad()
+def start_from_relative(model: MarianMTModel, tag: int, relative: int) -> None:
+    """A new language's token asks for sentences like its relative's, and differs from that token only a little."""
+    for table in embedding_tables(model):
+        table[tag] = table[relative] + CHANCE_PART * table[tag]
 
 
 def view_weights(

@@ -1,22 +1,29 @@
 """From cleaned text to a model and objectives that are ready to train."""
 
+from collections import Counter
+from itertools import combinations
+
 import numpy as np
 import torch
 from transformers import MarianMTModel
 
 from polygon_hf.bootstrap.materials import Materials
 from polygon_hf.bootstrap.products import Products
+from polygon_hf.bootstrap.routes import closest_relatives
+from polygon_hf.bootstrap.tying import Ties
 from polygon_hf.bootstrap.word_by_word import WordByWord
 from polygon_hf.model import marian
 from polygon_hf.model.loading import StoredModel
 from polygon_hf.text.splitting import UNSPACED_RUN
 from polygon_hf.text.tokenizer import Codec
+from polygon_hf.training.edges import Edges
 from polygon_hf.training.embeddings import TiedEmbeddings
 from polygon_hf.training.objectives.adversarial import Adversarial
 from polygon_hf.training.objectives.back_translation import BackTranslation
 from polygon_hf.training.objectives.base import Objective
 from polygon_hf.training.objectives.denoising import Denoising
 from polygon_hf.training.objectives.listed import Listed
+from polygon_hf.training.objectives.routed import RoutedTrilingual
 from polygon_hf.training.objectives.supervised import Supervised
 from polygon_hf.training.objectives.trilingual import AnchoredTrilingual, Trilingual
 from polygon_hf.training.objectives.warm_start import WarmStart
@@ -38,16 +45,17 @@ def prepare(
     codec = ready[1] if ready else products.codec(recipe.vocab_size, recipe.ties_embeddings, inherited)
     token_counts = products.token_counts(codec)
     word_by_word = WordByWord(products.lexicon) if recipe.lexicon_init or Schedule(recipe.warm_start) else None
+    counts = np.sum(list(token_counts.values()), 0)
+    ties = products.ties(codec) if recipe.lexicon_init else None
     if ready:
         model = ready[0]
     else:
-        model = _initial_model(recipe, products, codec, base)
+        model = _initial_model(recipe, products, codec, base, ties, counts)
         model.config.longest_sentence = _longest_sentence(recipe, materials, codec)
         model.config.copied = _copied(recipe, products, codec)
     embeddings = None
-    if recipe.ties_embeddings and model.config.share_encoder_decoder_embeddings:
-        counts = np.sum(list(token_counts.values()), 0)
-        embeddings = TiedEmbeddings(model.to(recipe.device), products.ties(codec), codec.languages.values(), counts)
+    if ties and recipe.ties_embeddings and model.config.share_encoder_decoder_embeddings:
+        embeddings = TiedEmbeddings(model.to(recipe.device), ties, codec.languages.values(), counts)
     torch.manual_seed(recipe.seed)  # an objective may have parameters of its own
     return TrainingParts(
         model,
@@ -60,15 +68,27 @@ def prepare(
         word_by_word=word_by_word,
         splitters=word_by_word.splitters if word_by_word else products.splitters(),
         embeddings=embeddings,
+        edges=_edges(materials) if _routes_teach(recipe, materials) else None,
     )
 
 
-def _initial_model(recipe: Recipe, products: Products, codec: Codec, base: StoredModel | None) -> MarianMTModel:
+def _routes_teach(recipe: Recipe, materials: Materials) -> bool:
+    return recipe.trilingual_form == "routed" and len(materials.languages) > 2 and bool(materials.mono)
+
+
+def _edges(materials: Materials) -> Edges:
+    parallel: Counter[frozenset[str]] = Counter()
+    for text in materials.parallel:
+        parallel.update(dict.fromkeys(map(frozenset, combinations(text.table.column_names, 2)), len(text)))
+    return Edges(materials.languages, parallel)
+
+
+def _initial_model(
+    recipe: Recipe, products: Products, codec: Codec, base: StoredModel | None, ties: Ties | None, counts: np.ndarray
+) -> MarianMTModel:
     torch.manual_seed(recipe.seed)
-    model = marian.build_model(recipe, codec)
-    ties = products.ties(codec) if recipe.lexicon_init else None
-    log_counts = np.log1p(np.sum(list(products.token_counts(codec).values()), 0))
-    marian.set_output_bias(model, ties.bias if ties else log_counts)
+    model = marian.build_model(recipe, len(codec), codec.languages)
+    marian.set_output_bias(model, ties.bias if ties else np.log1p(counts))
     if base:
         marian.inherit(model, codec, base.state, base.codec)
     elif recipe.embedding_init != "random":
@@ -82,6 +102,12 @@ def _initial_model(recipe: Recipe, products: Products, codec: Codec, base: Store
         kept = np.array([base is not None and token in base.codec.vocab for token in codec.tokens])
         meaningful = kept if base else np.full(len(codec), recipe.embedding_init != "random")
         marian.mix_embeddings(model, ties.features, meaningful, kept)
+    if ties and base:
+        known = base.codec.languages
+        words = {code: side.forms for code, side in products.lexicon.words.items()}
+        for code, relative in closest_relatives(words, among=known).items():
+            if code not in known:
+                marian.start_from_relative(model, codec.tag(code), codec.tag(relative))
     return model
 
 
@@ -111,7 +137,9 @@ def default_objectives(
         objectives += [BackTranslation(recipe), Denoising(recipe)]
         if word_by_word:
             objectives.append(WarmStart(recipe, word_by_word))
-        if len(materials.languages) > 2:
+        if _routes_teach(recipe, materials):
+            objectives.insert(0, RoutedTrilingual(recipe, [text.table for text in materials.parallel]))
+        elif len(materials.languages) > 2:
             objectives.append((Trilingual if recipe.trilingual_form == "paper" else AnchoredTrilingual)(recipe))
     if materials.parallel:
         tables = [text.table for text in materials.parallel]

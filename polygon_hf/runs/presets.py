@@ -24,6 +24,7 @@ _PAPER: dict[str, Any] = {
     "fragment_rate": 0.0,
     "denoising_weight": "0:1,0.3:0.1",
     "trilingual_weight": "0",
+    "trilingual_form": "paper",
     "word_drop": 0.1,
     "word_blank": 0.1,
     "word_shuffle": 3,
@@ -43,7 +44,6 @@ PRESETS: dict[str, dict[str, Any]] = {
     "polygon": {},
     "polygon-paper": _PAPER
     | {
-        "trilingual_form": "paper",
         "trilingual_weight": "0:0,0.5:0,0.6:0.0001",
         "num_samples": 2,
         "sampling_temperature": 1.0,

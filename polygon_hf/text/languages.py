@@ -53,6 +53,11 @@ def is_tag(label: str) -> bool:
     return found is not None and (not found["script"] or found["script"].title() in Locale("en").scripts)
 
 
+def is_known_code(label: str) -> bool:
+    """Whether a label is a tag as people write one, of a language that CLDR has a name for."""
+    return is_tag(label) and label[:2].islower() and base_code(label) in Locale("en").languages
+
+
 def is_unspaced(code: str) -> bool:
     """Whether the language is written with no spaces between its words."""
     return parse(code).script in SCRIPTS_WITHOUT_SPACES

@@ -97,6 +97,12 @@ def _without_known_header(table: Table, usual: str, wanted: Selection) -> Layout
             return Layout(delimiter, first, rows[0].line)
         error = wanted.which_column(first)
         raise PolygonError(f"{error} With no header, give its number; if each line is all text, add ?format=text.")
+    for row in table.sample(_one_column(usual))[:1]:
+        if len(row.cells) == 1 and languages.is_known_code(label := row.cells[0].strip()):
+            raise PolygonError(
+                f"{table.name}: its one column is called {label}, not {wanted.language}. "
+                f"If it is the right text, add ?column={label} to the path."
+            )
     return Layout(_one_column(usual), ["1"])
 
 

@@ -1,7 +1,7 @@
 """Turns objectives into batches: few large decoder calls, then steps of equal token count."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate
 from random import Random
 from typing import NamedTuple
@@ -9,13 +9,15 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from polygon_hf.bootstrap.evidence.base import Pair
 from polygon_hf.model.engine import Engine, Hypothesis
 from polygon_hf.model.scoring import Row, score
 from polygon_hf.model.search import Strategy
 from polygon_hf.model.weights import Weights
 from polygon_hf.training.objectives.base import Block, Example, Objective, Request
+from polygon_hf.training.sampler import Draw
 
-SCORED_TOGETHER = 256
+SCORED_TOGETHER = 96
 
 
 class Term(NamedTuple):
@@ -59,11 +61,24 @@ def _translate(requests: Sequence[Request], engine: Engine, block: Block) -> lis
 
 
 @torch.inference_mode()
-def score_rows(weights: Weights, rows: Sequence[Row]) -> list[float]:
+def score_rows(weights_for: Callable[[Sequence[Row]], Weights], rows: Sequence[Row]) -> list[float]:
     order = np.argsort([len(source) + len(target) for source, target in rows], kind="stable")
     parts = np.array_split(order, -(-len(rows) // SCORED_TOGETHER))
-    scores = torch.cat([score(weights, [rows[i] for i in part]).log_probs for part in parts]).cpu().numpy()
+    batches = ([rows[i] for i in part] for part in parts)
+    scores = torch.cat([score(weights_for(batch), batch).log_probs for batch in batches]).cpu().numpy()
     return scores[np.argsort(order)].tolist()
+
+
+def reconstruction_losses(texts: Mapping[Pair, list[str]], block: Block, engine: Engine) -> dict[Pair, float]:
+    """For each direction: -log P(sentence | its translation), for each token of its `texts`."""
+    real = block.encode([Draw(text, a, b, None) for (a, b), own in texts.items() for text in own])
+    found = _translate([Request(block.source(y, draw.other)) for draw, y in real], engine, block)
+    rows = [(block.source(x[0].tokens, draw.language), y) for (draw, y), x in zip(real, found, strict=True)]
+    nats, tokens = dict.fromkeys(texts, 0.0), dict.fromkeys(texts, 0)
+    for (draw, y), log_prob in zip(real, block.score(rows) if rows else [], strict=True):
+        nats[draw.language, draw.other] -= log_prob
+        tokens[draw.language, draw.other] += len(y)
+    return {pair: nats[pair] / max(tokens[pair], 1) for pair in texts}
 
 
 def deal(terms: Sequence[Term], steps: int, alternate: bool, random: Random) -> list[Batch]:

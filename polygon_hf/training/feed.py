@@ -1,8 +1,8 @@
 """The supply of batches: a block is planned whenever the last one is used up."""
 
 from collections import deque
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from random import Random
 from typing import Any
 
@@ -13,9 +13,12 @@ from polygon_hf.errors import PolygonError
 from polygon_hf.model.device import release_memory
 from polygon_hf.model.engine import Engine
 from polygon_hf.model.marian import view_weights
+from polygon_hf.model.scoring import Row
+from polygon_hf.model.weights import Weights
 from polygon_hf.text.tokenizer import EOS_ID
 from polygon_hf.text.words import PLACEHOLDERS
-from polygon_hf.training.batches import Batch, Term, deal, plan_block, score_rows
+from polygon_hf.training.batches import Batch, Term, deal, plan_block, reconstruction_losses, score_rows
+from polygon_hf.training.edges import SENTENCES
 from polygon_hf.training.objectives.base import Block, Example
 from polygon_hf.training.parts import TrainingParts
 from polygon_hf.training.recipe import Recipe
@@ -70,13 +73,17 @@ class BatchQueue:
             parts.sampler,
             parts.codec,
             args.max_length,
-            lambda rows: score_rows(engine().weights, rows),
+            partial(score_rows, partial(self._weights_to_score, engine)),
             self.stretch,
             parts.splitters,
             self.blocks * size * args.world_size / sum(map(len, parts.sampler.texts.values())),
         )
         share = self.warm_start(progress)
-        for draw in block.draw(1) if parts.monolingual else ():
+        if parts.edges and (share < 1 or parts.inherited) and parts.edges.due(self.blocks):
+            texts = {(a, b): parts.sampler.texts[a].held_out[a][:SENTENCES] for a, b in parts.edges.directions}
+            parts.edges.update(reconstruction_losses(texts, block, engine()), self.blocks)
+        block.teachers, needs = (parts.edges.teachers, parts.edges.needs()) if parts.edges else ({}, None)
+        for draw in parts.sampler.draw(size, random, needs) if parts.monolingual else ():
             known = {draw.language, draw.other} <= parts.inherited
             (block.warm if not known and random.random() < share else block.online).append(draw)
         return deal(plan_block(parts.objectives, block, engine), steps, args.alternate_objectives, random)
@@ -93,6 +100,12 @@ class BatchQueue:
             self._engine = Engine(weights, self._allowed, TRANSLATED_TOGETHER if weights.target.is_cpu else None)
         return self._engine
 
+    def _weights_to_score(self, engine: Callable[[], Engine], rows: Sequence[Row]) -> Weights:
+        if not self.parts.embeddings:
+            return engine().weights
+        shortlist = self.parts.embeddings.shortlist(rows, np.random.default_rng(self.blocks))
+        return view_weights(self.parts.model, self.args.dtype, shortlist)
+
     def _allowed(self, sources: Sequence[list[int]], tag: int) -> np.ndarray:
         """[tokens]: what a translation into one language may use. Holding it to that language stops copying."""
         if not self.parts.embeddings:
@@ -100,10 +113,13 @@ class BatchQueue:
         return self.seen[tag] & (self.common[tag] | self.parts.embeddings.suggested(sources, tag))
 
     def state(self) -> dict[str, Any]:
-        return {"blocks": self.blocks, "pending": list(self.pending)}
+        edges = {"edges": self.parts.edges.state()} if self.parts.edges else {}
+        return {"blocks": self.blocks, "pending": list(self.pending), **edges}
 
     def restore(self, state: dict[str, Any]) -> None:
         self.blocks = state["blocks"]
+        if self.parts.edges:
+            self.parts.edges.restore(state["edges"])
         self.pending = deque(
             [Term(name, weight, [Example(*example) for example in examples]) for name, weight, examples in batch]
             for batch in state["pending"]

@@ -29,8 +29,12 @@ class TrainingSettings(PolygonOptions, TrainingArguments):
         return self.per_device_eval_batch_size if "per_device_eval_batch_size" in self.given else None
 
     @property
+    def precision_name(self) -> str:
+        return self.precision if self.mixed_precision == "no" else self.mixed_precision
+
+    @property
     def dtype(self) -> torch.dtype:
-        return resolve_precision(self.precision if self.mixed_precision == "no" else self.mixed_precision, self.device)
+        return resolve_precision(self.precision_name, self.device)
 
 
 class Recipe(TrainingSettings):

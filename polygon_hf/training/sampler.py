@@ -30,14 +30,21 @@ class Sampler:
     def held_out(self) -> dict[str, list[str]]:
         return {code: text.held_out[code] for code, text in self.texts.items()}
 
-    def draw(self, count: int, random: Random) -> list[Draw]:
-        """Each sentence comes with two more languages, so every language takes every role of every triplet."""
+    def draw(self, count: int, random: Random, needs: Mapping[tuple[str, str], float] | None = None) -> list[Draw]:
+        """Each sentence comes with two more languages, so every language takes every role of every triplet.
+
+        With `needs`, a weight for each direction, the first of the two is drawn by that.
+        """
         chosen, draws = random.choices(self.languages, self.weights, k=count), []
         for code, text in self.texts.items():
             rows = [random.randrange(len(text)) for _ in range(chosen.count(code))]
             others = [other for other in self.languages if other != code]
             for sentence in text.table[rows][code] if rows else ():
-                other, *third = random.sample(others, min(2, len(others)))
+                if needs:
+                    (other,) = random.choices(others, [needs[code, other] for other in others])
+                    third = random.sample([language for language in others if language != other], 1)
+                else:
+                    other, *third = random.sample(others, min(2, len(others)))
                 sentence = add_placeholders(sentence, self.placeholder_rate, random)
                 draws.append(Draw(sentence, code, other, third[0] if third else None))
         return draws

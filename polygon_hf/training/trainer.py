@@ -28,7 +28,6 @@ from polygon_hf.errors import PolygonError
 from polygon_hf.evaluation.metrics import Translate, score_directions
 from polygon_hf.evaluation.round_trip import LanguageGuesser, RoundTrip, round_trip
 from polygon_hf.inference.translator import Translator
-from polygon_hf.model.device import PRECISIONS
 from polygon_hf.model.loading import StoredModel, load_model
 from polygon_hf.model.threads import mostly_side_by_side
 from polygon_hf.record import Record, mean_score
@@ -266,14 +265,15 @@ class StepTrainer(CheckpointingTrainer):
                 stacked = torch.stack(values)
                 if (finite := stacked[stacked.isfinite()]).numel():
                     logs[name] = float(finite.mean())
+            if self.parts.edges:
+                logs |= self.parts.edges.logs(teaching="trilingual" in self._values)
             self._values.clear()
         super().log(logs | {"progress": self.pacing.progress, "minutes": self.pacing.seconds / 60}, start_time)
 
     def translator(self, beams: int) -> Translate:
-        precision = next(name for name, dtype in PRECISIONS.items() if dtype == self.args.dtype)
-        translator = Translator(
-            StoredModel.of(self.snapshot(), self.codec), self.args.device, precision, self.args.eval_batch_limit
-        )
+        """In the precision that the finished model will have by default, unless the user chose one."""
+        stored = StoredModel.of(self.snapshot(), self.codec)
+        translator = Translator(stored, self.args.device, self.args.precision_name, self.args.eval_batch_limit)
         return shared_out(lambda lines, a, b: translator.translate(lines, a, b, num_beams=beams))
 
     def evaluate(self, *args: Any, **kwargs: Any) -> dict[str, float]:

@@ -48,7 +48,8 @@ class Block:
     splitters: Mapping[str, WordSplitter] = field(default_factory=dict)  # by language, if its words were learnt
     passes: float = 0.0  # over the text, by all ranks, with this block
     warm: list[Draw] = field(default_factory=list)  # to be back-translated by the lexicon
-    online: list[Draw] = field(default_factory=list)  # and by the model
+    online: list[Draw] = field(default_factory=list)  # and by the model. An objective may take some for itself.
+    teachers: Mapping[tuple[str, str], str] = field(default_factory=dict)  # by weak direction: its route's language
 
     def draw(self, share: float) -> list[Draw]:
         return self.sampler.draw(round(share * self.size), self.random)

@@ -19,6 +19,11 @@ def log_pivot(x_given_z: Tensor, y_given_x: Tensor, proposal: Tensor) -> Tensor:
     return (x_given_z + y_given_x - proposal).logsumexp(1) - math.log(proposal.shape[1])
 
 
+def draw_by_weight(x_given_z: Tensor, y_given_x: Tensor, proposal: Tensor) -> list[int]:
+    """One of each sentence's K samples, in proportion to its term of Eq. 7. All three are [sentences, K]."""
+    return torch.multinomial((x_given_z + y_given_x - proposal).nan_to_num(0.0).softmax(1), 1)[:, 0].tolist()
+
+
 class Trilingual(Objective):
     """Eq. 8 as the paper has it: z is real, y ~ P(y|z), and x_1..x_K ~ P(x|y)."""
 
@@ -82,9 +87,9 @@ class AnchoredTrilingual(Trilingual):
         x_given_z, y_given_x = scores[: 2 * len(first_legs)].view(2, -1, k)
         proposal = torch.tensor([[x.score for x in xs] for xs in found[len(real) :]])
         gap = scores[2 * len(first_legs) :] - log_pivot(x_given_z, y_given_x, proposal)[:GAP_SAMPLE]
-        chosen = torch.multinomial((x_given_z + y_given_x - proposal).nan_to_num(0.0).softmax(1), 1)[:, 0]
+        chosen = draw_by_weight(x_given_z, y_given_x, proposal)
         logged = [float(gap.mean())]
-        return weight, [Example([second_legs[n * k + i]], logged) for n, i in enumerate(chosen.tolist())]
+        return weight, [Example([second_legs[n * k + i]], logged) for n, i in enumerate(chosen)]
 
     def loss(self, scores: Scores, rows: slice, constants: Tensor) -> dict[str, Tensor]:
         return Objective.loss(self, scores, rows, constants) | {"gap": constants.mean()}

@@ -48,7 +48,8 @@ class WarmStart(Objective):
 
         Between languages of unlike order, a word's place in the source must tell the model little from the start.
         """
-        noise = self.noise if block.random.random() * self.options.noise_passes <= block.passes else Noise()
+        # The chance of noise is the square of the share of --noise_passes that is done.
+        noise = self.noise if block.random.random() ** 0.5 * self.options.noise_passes <= block.passes else Noise()
         unlikeness = 1 - self.word_by_word.lexicon.order[direction]
         return replace(noise, shuffle=max(noise.shuffle, round(FURTHEST_MOVE * unlikeness**2)))
 

@@ -1,0 +1,72 @@
+"""How strong each edge of the polygon is, judged without references, and which route should teach it."""
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import combinations, permutations
+from statistics import fmean
+from typing import Any
+
+from polygon_hf.bootstrap.evidence.base import Pair
+from polygon_hf.record import edge_key
+
+SENTENCES = 48  # of each language, held out, that measure its edges
+BLOCKS_PER_EDGE = 4  # between two measurements, which then take about 2% of the time
+HALF_TRUSTED = 5000  # so many parallel sentences halve an edge's loss
+# Nats for each token by which a route's legs must beat the edge. Below this, the errors of two legs add up to more.
+MARGIN = 0.5
+
+
+class Edges:
+    """`losses[a, b]` is -log P(sentence of a | its translation into b), for each token."""
+
+    def __init__(self, languages: Sequence[str], parallel: Mapping[frozenset[str], int]) -> None:
+        """`parallel` counts the user's parallel sentences."""
+        self.languages, self.directions = list(languages), list(permutations(languages, 2))
+        self._left = {
+            pair: HALF_TRUSTED / (HALF_TRUSTED + parallel.get(frozenset(pair), 0)) for pair in self.directions
+        }
+        self.losses: dict[Pair, float] = {}
+        self.teachers: dict[Pair, str] = {}  # by direction: the language that its route goes through
+        self._next_block = 0
+
+    def due(self, block: int) -> bool:
+        return block >= self._next_block
+
+    def update(self, losses: Mapping[Pair, float], block: int) -> None:
+        """A true translation is freer than the model's, and so harder to undo. Parallel text is therefore counted."""
+        self._adopt({pair: loss * self._left[pair] for pair, loss in losses.items()})
+        self._next_block = block + BLOCKS_PER_EDGE * len(self.directions) // 2
+
+    def _adopt(self, losses: dict[Pair, float]) -> None:
+        self.losses = losses
+        self.teachers = {pair: pivot for pair in losses if (pivot := self._best_route(*pair))}
+
+    def _best_route(self, a: str, b: str) -> str | None:
+        """Each leg is compared with the edge on the same sentences, since some languages are harder than others."""
+        leads = {
+            c: [self.losses[a, b] - self.losses[a, c], self.losses[b, a] - self.losses[b, c]]
+            for c in self.languages
+            if c not in (a, b)
+        }
+        better = {c: fmean(lead) for c, lead in leads.items() if min(lead) > 0 and fmean(lead) > MARGIN}
+        return max(better, key=better.__getitem__, default=None)
+
+    def strength(self, a: str, b: str) -> float:
+        """From 0 to 1: the typical probability of a token, on the way back."""
+        return math.exp(-(self.losses[a, b] + self.losses[b, a]) / 2)
+
+    def needs(self) -> dict[Pair, float]:
+        """By direction: how much it can still gain. Until that is measured, only parallel text tells edges apart."""
+        return {pair: 1 - self.strength(*pair) + 1e-3 for pair in self.losses} or self._left
+
+    def logs(self, teaching: bool) -> dict[str, float]:
+        pairs = list(combinations(self.languages, 2)) if self.losses else []
+        taught = {edge_key(*pair, self.teachers[pair]): 1.0 for pair in pairs if teaching and pair in self.teachers}
+        return {edge_key(*pair): self.strength(*pair) for pair in pairs} | taught
+
+    def state(self) -> dict[str, Any]:
+        return {"losses": [[*pair, loss] for pair, loss in self.losses.items()], "next_block": self._next_block}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self._adopt({(a, b): loss for a, b, loss in state["losses"]})
+        self._next_block = state["next_block"]
