@@ -38,6 +38,7 @@ LAYERS = [
     "hub",
     "training",
     "runs",
+    "serving",
     "cli",
 ]
 

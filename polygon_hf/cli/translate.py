@@ -1,89 +1,132 @@
 """polygon translate"""
 
 import json
-import os
+import logging
 import sys
+from argparse import Namespace
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import IO
+from typing import TYPE_CHECKING, Any
 
 from polygon_hf.cli.parsing import Parser, build
 from polygon_hf.errors import PolygonError
 from polygon_hf.settings import EngineOptions, FileOptions, SearchOptions
 
+if TYPE_CHECKING:
+    from polygon_hf.documents.document import Document
+    from polygon_hf.inference.translator import Translator
+
+logger = logging.getLogger(__name__)
+
 
 def main(arguments: Sequence[str]) -> None:
     parser = Parser("translate")
-    parser.add_argument("model", help="A run's folder, or a model id on the Hub.")
+    add_model_options(parser)
     parser.add_argument("--src_lang", "--src-lang", required=True, metavar="X")
     parser.add_argument("--tgt_lang", "--tgt-lang", required=True, metavar="X")
     parser.add_argument("--input", default="-", metavar="FILE", help="Default: standard input.")
     parser.add_argument("--output", default="-", metavar="FILE", help="Default: standard output.")
+    parser.add_argument(
+        "--format",
+        metavar="NAME",
+        help="text, wrapped, html, markdown, srt, vtt, po, xliff, docx, csv or tsv. Default: by the input's extension.",
+    )
+    parser.add_argument("--column", metavar="NAME", help="The column of a CSV or TSV file, by its name or number.")
     parser.add_argument("--n_best", type=int, metavar="N", help="Write each line as JSON: N translations with scores.")
-    for kind in (SearchOptions, EngineOptions, FileOptions):
-        parser.add_options(kind)
+    parser.add_options(SearchOptions)
     args = parser.parse(arguments)
     search = build(SearchOptions, args)
     search.check(1 if args.n_best is None else args.n_best)
-    source, target = Path(args.input), Path(args.output)
-    if args.input != "-" and not source.exists():
-        raise PolygonError(f"No such file: {args.input}")
-    if args.input != "-" and target.is_file() and source.samefile(target):
-        raise PolygonError("--output is the same file as --input, and would replace it.")
 
-    from tqdm import tqdm
+    from polygon_hf.inference.documents import check_paths, writer
 
-    from polygon_hf.inference.translator import CHUNK, Translator
+    check_paths(args.input, args.output)
+    document = _document(args)
+    translator = load_translator(args)
+    translator.check(args.src_lang, search.via, args.tgt_lang)
+    with writer(args.output) as file:
+        for data in _written(document, translator, args) if document else _lines(translator, args):
+            file.write(data)
+            file.flush()
+    if count := translator.untranslated:
+        told = "1 sentence came back as it was" if count == 1 else f"{count:,} sentences came back as they were"
+        logger.warning("%s: the model could not translate %s.", told, "it" if count == 1 else "them")
+
+
+def add_model_options(parser: Parser) -> None:
+    parser.add_argument("model", help="A run's folder, or a model id on the Hub.")
+    parser.add_argument(
+        "--glossary",
+        nargs="+",
+        action="extend",
+        metavar="FILE",
+        help="Terms and the translations that they must get, as FILE or en-fr=FILE, in the forms of --word_list.",
+    )
+    parser.add_options(EngineOptions)
+    parser.add_options(FileOptions)
+
+
+def load_translator(args: Namespace) -> "Translator":
+    from polygon_hf.inference.glossary import Glossary
+    from polygon_hf.inference.translator import Translator
     from polygon_hf.model.device import tune_process
-    from polygon_hf.text.reading import read_blocks
 
     tune_process()
     translator = Translator(args.model, **asdict(build(EngineOptions, args)))
-    translator.check(args.src_lang, search.via, args.tgt_lang)
+    if args.glossary:
+        translator.glossary = Glossary(args.glossary, translator.languages, args.encoding)
+    return translator
+
+
+def _document(args: Namespace) -> "Document | None":
+    """None for plain text, which is streamed."""
+    from polygon_hf.documents.document import choose_format
+    from polygon_hf.inference.documents import check_column, read_document
+
+    format = choose_format(args.input, args.format, args.src_lang)
+    check_column(format, args.column)
+    if format == "text":
+        return None
+    if args.n_best:
+        raise PolygonError(f"--n_best is for plain text, and this is {format}. For its lines, add --format text.")
+    if format == "docx" and args.output == "-" and sys.stdout.isatty():
+        raise PolygonError("A DOCX file cannot be shown here. Name one with --output.")
+    return read_document(args.input, args.src_lang, args.tgt_lang, format, args.column, args.encoding)
+
+
+def _written(document: "Document", translator: "Translator", args: Namespace) -> Iterator[bytes]:
+    options = asdict(build(SearchOptions, args))
+    with _bar(len(document.texts), "paragraphs", args) as bar:
+        translations = []
+        for translation in translator.stream(document.texts, args.src_lang, args.tgt_lang, **options):
+            translations.append(translation)
+            bar.update()
+    yield document.write(translations)
+
+
+def _lines(translator: "Translator", args: Namespace) -> Iterator[bytes]:
+    from polygon_hf.inference.translator import CHUNK
+    from polygon_hf.text.reading import read_blocks
+
+    options = asdict(build(SearchOptions, args))
     # A file is read through once, so that a bad line is found before the long work.
-    total = sum(map(len, read_blocks(source, args.encoding))) if args.input != "-" and source.is_file() else None
-    quiet = not sys.stderr.isatty() or (args.output == "-" and sys.stdout.isatty())
-    with _writer(args.output) as file, tqdm(total=total, unit=" lines", delay=2, disable=quiet) as bar:
+    is_file = args.input != "-" and Path(args.input).is_file()
+    with _bar(sum(map(len, read_blocks(args.input, args.encoding))) if is_file else None, "lines", args) as bar:
         for block in read_blocks(args.input, args.encoding):
             for start in range(0, len(block), CHUNK):
                 lines = block[start : start + CHUNK]
-                for best in translator.n_best(lines, args.src_lang, args.tgt_lang, args.n_best or 1, **asdict(search)):
-                    line = json.dumps([t._asdict() for t in best], ensure_ascii=False) if args.n_best else best[0].text
-                    file.write(line.encode() + b"\n")
-                file.flush()
+                found = translator.n_best(lines, args.src_lang, args.tgt_lang, args.n_best or 1, **options)
+                if args.n_best:
+                    lines = [json.dumps([option._asdict() for option in best], ensure_ascii=False) for best in found]
+                else:
+                    lines = [best[0].text for best in found]
+                yield "".join(line + "\n" for line in lines).encode()
                 bar.update(len(lines))
 
 
-@contextmanager
-def _writer(name: str) -> Iterator[IO[bytes]]:
-    """A file appears only when it is complete, so a failure leaves an earlier one as it was."""
-    from xopen import xopen
+def _bar(total: int | None, unit: str, args: Namespace) -> Any:
+    from tqdm import tqdm
 
-    from polygon_hf.storage import atomic
-
-    path = Path(name)
-    if name == "-":
-        yield sys.stdout.buffer
-    elif (descriptor := _open_descriptor(path)) is not None:
-        with open(descriptor, "wb", closefd=False) as stream:
-            yield stream
-    elif path.exists() and not path.is_file():
-        with path.open("wb") as stream:
-            yield stream
-    else:
-        kind = {".gz": "gz", ".xz": "xz", ".bz2": "bz2"}.get(path.suffix)
-        with atomic(path.resolve()) as staged, xopen(staged, "wb", format=kind, threads=0) as file:
-            yield file
-
-
-def _open_descriptor(path: Path) -> int | None:
-    """That of /dev/stdout and its kin. The shell opened the file behind it, perhaps to append, so it must stay."""
-    if path.name.isdigit() and path.parent.resolve() == Path("/dev/fd").resolve():
-        return int(path.name)
-    for descriptor in (1, 2):
-        with suppress(OSError):
-            if os.path.samestat(path.stat(), os.fstat(descriptor)):
-                return descriptor
-    return None
+    quiet = not sys.stderr.isatty() or (args.output == "-" and sys.stdout.isatty())
+    return tqdm(total=total, unit=f" {unit}", delay=2, disable=quiet)

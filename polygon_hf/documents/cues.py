@@ -10,9 +10,9 @@ from polygon_hf.errors import PolygonError
 BATCH = 50_000  # characters given to a parser at once, since the parsers do not stream
 LONGEST_JOIN = 200  # characters. Captions with no punctuation would otherwise join without end.
 
-_RUBY = re.compile(r"<rt\b[^<>]*>[^<]*")  # a reading aid above the text
-_STYLE = re.compile(r"</?[a-zA-Z][^<>]*>|<[\d:.]+>|\{\\[^{}]*\}|\{/?[biu]\}")
-_SPEAKER = re.compile(r"^([-–—]\s*(?=[^\d\s])|[-–—]\s+|>>+\s*)")
+RUBY = re.compile(r"<rt\b[^<>]*>[^<]*")  # a reading aid above the text
+STYLE = re.compile(r"</?[a-zA-Z][^<>]*>|<[\d:.]+>|\{\\[^{}]*\}|\{/?[biu]\}")
+SPEAKER = re.compile(r"^([-–—]\s*(?=[^\d\s])|[-–—]\s+|>>+\s*)")
 _ENDED = re.compile(r"[.!?…][\"'»”’)\]]*$")
 
 
@@ -33,7 +33,7 @@ def batches(lines: Iterable[str], name: str, cut: Callable[[list[str]], int]) ->
 
 def shown_lines(content: str) -> list[str]:
     """A cue's lines as a viewer sees them."""
-    plain = html.unescape(_STYLE.sub("", _RUBY.sub("", content)))
+    plain = html.unescape(STYLE.sub("", RUBY.sub("", content)))
     return [line.strip() for line in re.split(r"\n|\\N", plain) if line.strip()]
 
 
@@ -41,9 +41,9 @@ def turns(lines: Iterable[str], space: str) -> list[str]:
     """A cue's lines joined by `space`, but for those that a dash gives to another speaker."""
     found: list[list[str]] = []
     for line in lines:
-        if _SPEAKER.match(line) or not found:
+        if SPEAKER.match(line) or not found:
             found.append([])
-        found[-1].append(_SPEAKER.sub("", line))
+        found[-1].append(SPEAKER.sub("", line))
     return [space.join(parts) for parts in found]
 
 
@@ -54,7 +54,7 @@ def sentences(cues: Iterable[list[str]], space: str) -> Iterator[str]:
         new = lines[1:] if lines[0] == last_line else lines  # rolling captions show each line twice
         last_line = lines[-1]
         for i, turn in enumerate(turns(new, space)):
-            same_speaker = i == 0 and not _SPEAKER.match(new[0])
+            same_speaker = i == 0 and not SPEAKER.match(new[0])
             if same_speaker and 0 < len(pending) < LONGEST_JOIN and turn[:1].islower() and not _ENDED.search(pending):
                 pending += space + turn
                 continue

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from polygon_hf.documents import cues
+from polygon_hf.documents import cue_text, cues
+from polygon_hf.documents.job import Job
+from polygon_hf.documents.prose import Translate
 from polygon_hf.errors import PolygonError
 
 _TIMING = re.compile(r"^\d+:\d\S* *-+>", re.MULTILINE)
@@ -27,6 +29,19 @@ def read(lines: Iterable[str], name: str) -> Iterator[list[str]]:
             raise broken(first, text, error.expected_start) from None
         except (ValueError, OverflowError):  # a number or a time that is out of range
             raise broken(first, text, 0) from None
+
+
+def rewrite(text: str, job: Job, translate: Translate) -> str:
+    lines = text.split("\n")
+    list(read(lines, job.name))  # refuses a broken cue
+    return cue_text.rewrite(lines, _spoken_lines(lines), job, translate, escaped=False)
+
+
+def _spoken_lines(lines: list[str]) -> Iterator[bool]:
+    """All but the times and the numbers above them, since a cue's text may go on after a blank line."""
+    timings = [bool(_TIMING.match(line.strip())) for line in lines]
+    for line, is_timing, above_timing in zip(lines, timings, [*timings[1:], False], strict=True):
+        yield bool(line.strip()) and not is_timing and not (above_timing and line.strip().isdigit())
 
 
 def _before_the_last_cue(lines: list[str]) -> int:

@@ -1,11 +1,10 @@
-"""Translation memories (.tmx). No entity is ever expanded, and no other file is opened."""
+"""Translation memories (.tmx)."""
 
 import re
 from collections.abc import Iterable, Iterator
-from xml.parsers import expat
 
 from polygon_hf.documents import MAX_RECORD
-from polygon_hf.errors import PolygonError
+from polygon_hf.documents.xml_parser import XmlParser
 
 INLINE_CODES = {"bpt", "ept", "it", "ph", "ut"}  # they hold the markup of the document that was translated
 _GAP = "\0"  # where a placeholder stood. XML cannot hold this character.
@@ -27,42 +26,22 @@ def read(chunks: Iterable[bytes], name: str) -> Iterator[dict[str, str]]:
         yield from finished
 
 
-class _Units:
+class _Units(XmlParser):
     """Builds units from the events of an Expat parser."""
 
     def __init__(self, name: str) -> None:
-        self.name = name
+        super().__init__(name)
         self.finished: list[dict[str, str]] = []
         self.unit: dict[str, str] = {}
         self.language = ""
         self.segment: list[str] | None = None
         self.open_codes = 0
-        self.parser = expat.ParserCreate()
-        self.parser.buffer_text = True
-        self.parser.StartElementHandler = self._start
-        self.parser.EndElementHandler = self._end
-        self.parser.CharacterDataHandler = self._text
-        self.parser.EntityDeclHandler = self._refuse_entity
-        self.parser.SkippedEntityHandler = self._refuse_entity
 
     def feed(self, chunk: bytes) -> list[dict[str, str]]:
         """The units that end in this chunk."""
         self.finished = []
-        try:
-            self.parser.Parse(chunk, not chunk)
-        except expat.ExpatError as error:
-            raise self.error(f"broken XML ({expat.ErrorString(error.code)})") from None
-        except PolygonError:
-            raise
-        except (LookupError, ValueError):  # Expat lacks encodings such as Shift JIS
-            raise self.error("its encoding cannot be read. Save it as UTF-8") from None
+        self.parse(chunk, last=not chunk)
         return self.finished
-
-    def error(self, problem: str) -> PolygonError:
-        return PolygonError(f"{self.name}, line {self.parser.CurrentLineNumber}: {problem}.")
-
-    def _refuse_entity(self, entity: str, *_: object) -> None:
-        raise self.error(f"the XML entity {entity[:30]} is not expanded. Put its text in its place")
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
         if tag == "tuv":

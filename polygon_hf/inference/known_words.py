@@ -59,6 +59,12 @@ class KnownWords:
             else sentence
         )
 
+    def is_opener(self, word: str) -> bool:
+        """Whether only the start of a sentence would give this word its capital."""
+        return (
+            word.istitle() and self._rarity(word.lower()) < self._rarity(word) and len(self._tokens(word.lower())) == 1
+        )
+
     def unknown_spans(self, sentence: str) -> list[tuple[int, int]]:
         """Where the words stand that must come out as they went in."""
         return [word.span() for word in _WORD.finditer(sentence) if self._is_unknown(word[0])] if self.copied else []

@@ -11,6 +11,7 @@ import torch
 from transformers import AutoModelForSeq2SeqLM, pipelines
 
 from polygon_hf.inference.files import write_model
+from polygon_hf.inference.glossary import Glossary, Lists
 from polygon_hf.inference.translation_pipeline import StockTranslationPipeline
 from polygon_hf.inference.translator import Translator
 from polygon_hf.model.device import PRECISIONS
@@ -27,17 +28,20 @@ TASK = "translation"
 class TranslationPipeline(StockTranslationPipeline):
     """Runs `Translator`. Options that the engine lacks, such as top_p, are served by stock `generate`."""
 
-    def __init__(self, model: Any, *args: Any, precision: str = "auto", **options: Any) -> None:
+    def __init__(
+        self, model: Any, *args: Any, precision: str = "auto", glossary: Lists | None = None, **options: Any
+    ) -> None:
         check_format(getattr(model.config, FORMAT_KEY, None), f"The model {model.name_or_path}")
         super().__init__(model, *args, **options)
         reduced = {dtype: name for name, dtype in PRECISIONS.items() if dtype != torch.float32}
         self.precision = reduced.get(model.dtype, precision)
+        self.glossary = None if glossary is None else Glossary(glossary, model.config.languages)
 
     @cached_property
     def translator(self) -> Translator:
         assert self.tokenizer
         stored = StoredModel.of(self.model, Codec(self.tokenizer.backend_tokenizer))
-        return Translator(stored, self.device, self.precision)
+        return Translator(stored, self.device, self.precision, glossary=self.glossary)
 
     def translate(
         self, texts: list[str], tgt_lang: str, src_lang: str | None, batch_size: int | None, **options: Any
@@ -48,6 +52,7 @@ class TranslationPipeline(StockTranslationPipeline):
         search = {f.name: options.pop(f.name) for f in fields(SearchOptions) if f.name in options}
         search.setdefault("num_beams", self.model.generation_config.num_beams or 1)
         search["temperature"] = temperature if options.pop("do_sample", False) else 0.0
+        search["glossary"] = options.pop("glossary", None)
         self.translator.engine.batch_size = batch_size
         generate = partial(self._stock_generate, options) if options else None
         found = self.translator.n_best(texts, src_lang, tgt_lang, count, generate, **search)

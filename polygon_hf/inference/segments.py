@@ -1,74 +1,65 @@
-"""Cuts text into pieces that the model can translate, and keeps what must come back unchanged."""
+"""Cuts sentences into pieces that the model can translate, and takes out what it must not see."""
 
+import unicodedata
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 
 import regex
 
+from polygon_hf.documents.prose import UNSEEN_MARK, bare, has_letters, kind_of
 from polygon_hf.inference.known_words import KnownWords
-from polygon_hf.inference.literals import Literal, Literals, restore
+from polygon_hf.inference.literals import Literals
+from polygon_hf.inference.marks import Mark
+from polygon_hf.inference.pieces import Piece
+from polygon_hf.inference.sentence_model import word_spans
 from polygon_hf.text.languages import UNSPACED
 from polygon_hf.text.tokenizer import Codec
-from polygon_hf.text.words import PLACEHOLDERS, has_content, normalise, split_sentences
+from polygon_hf.text.words import PLACEHOLDERS, normalise
 
+UNSPACED_END = regex.compile(rf"(?r)[{UNSPACED}。！？，、]$")
 _LETTER = regex.compile(r"\p{L}")
-_INNER_STOP = regex.compile(r"[\p{Sentence_Terminal}…;].")
 _CUTS = [regex.compile(cut) for cut in (r"[;:,] |[；：，、]", " ")]
-_UNSPACED_END = regex.compile(rf"[{UNSPACED}。！？，、]$")
+_DIRECTION = regex.compile(r"\p{Bidi_Control}")
+_OTHER_FORM = regex.compile(r"[０-９Ａ-Ｚａ-ｚｦ-ﾟﬀ-ﬆ\ufb50-\ufdf9\ufe70-\ufefc]+")  # widths and ligatures
+_ONE_WORD = regex.compile(rf"([[\p{{L}}\p{{M}}]--[{UNSPACED}]]+) ?[.!?:…]*", regex.V1)
 # Punctuation that a model has not seen, and what people type in its place.
 _PLAIN = {"‘": "'", "’": "'", "“": '"', "”": '"', "„": '"', "«": '"', "»": '"', "–": "-", "—": "-", "…": "..."}
+_PLAIN |= {wide: unicodedata.normalize("NFKC", wide) for wide in "！＂＇（），－．：；？"}
 
 
-@dataclass
-class Piece:
-    source: str
-    hidden: str = ""  # what the model reads; empty if the source comes back as it is
-    literals: list[Literal] = field(default_factory=list)
-    upper: bool = False
-    continues: bool = False  # the sentence goes on in the next piece
-    ids: list[int] = field(default_factory=list)
-
-    def finish(self, translation: str) -> str:
-        if not has_content(translation):
-            return self.source
-        if self.continues and not self.source.endswith("."):
-            translation = translation.removesuffix(".")
-        if self.source[0].isupper() and self.hidden[0].islower():
-            translation = translation[0].upper() + translation[1:]
-        return restore(translation.upper() if self.upper else translation, self.literals)
+def standard(text: str) -> str:
+    """As `normalise`, also without direction marks and with letters in their usual forms."""
+    if not text.isascii():
+        text = _OTHER_FORM.sub(lambda letters: unicodedata.normalize("NFKC", letters[0]), _DIRECTION.sub("", text))
+    return normalise(text)
 
 
 class Segmenter:
     def __init__(self, codec: Codec, longest: int, copied: str | None = None) -> None:
         self.codec, self.longest, self.words = codec, longest, KnownWords(codec, copied)
         alphabet = {token for token in codec.vocab if len(token) == 1}
-        self.literals = Literals(alphabet | {c.upper() for c in alphabet if len(c.upper()) == 1} | set(".,;:!?'\"()-"))
+        capitals = {letter.upper() for letter in alphabet if len(letter.upper()) == 1}
+        self.literals = Literals(alphabet | capitals | set(".,;:!?'\"()-") | set(_PLAIN))
         self.plain = str.maketrans({mark: plain for mark, plain in _PLAIN.items() if mark not in alphabet})
 
-    def split(self, lines: Sequence[str], language: str) -> list[list[Piece]]:
-        """The pieces of each line."""
-        result = [[self._piece(sentence) for sentence in self._sentences(line, language)] for line in lines]
-        self._encode([piece for pieces in result for piece in pieces])
-        return [[part for piece in pieces for part in self._fit(piece)] for pieces in result]
+    def split(self, sentences: Sequence[str]) -> list[list[Piece]]:
+        """The pieces of each sentence."""
+        pieces = [self._piece(standard(sentence)) for sentence in sentences]
+        self._encode(pieces)
+        return [list(self._fit(piece)) for piece in pieces]
 
-    def _sentences(self, line: str, language: str) -> list[str]:
-        if not has_content(line):
-            return [line]
-        line = normalise(line)
-        return (
-            [sentence.strip() for sentence in split_sentences(line, language)] if _INNER_STOP.search(line) else [line]
-        )
-
-    def _piece(self, source: str, continues: bool = False) -> Piece:
-        if not has_content(source):
-            return Piece(source)
+    def _piece(self, source: str) -> Piece:
         hidden, literals = self.literals.hide(source)
         upper = hidden.isupper() and len(_LETTER.findall(hidden)) > 2
         if not upper and (unknown := self.words.unknown_spans(source)):
             hidden, literals = self.literals.hide(source, unknown)
-        if not _LETTER.search(hidden):
+        if not has_letters(hidden):
             return Piece(source)
-        return Piece(source, self.words.usual_case(hidden.translate(self.plain), upper), literals, upper, continues)
+        hidden, marks = _without_marks(hidden.translate(self.plain))
+        hidden = self.words.usual_case(hidden, upper)
+        # With a full stop, a model takes one word for a sentence, and completes it.
+        one_word = _ONE_WORD.fullmatch(hidden)
+        return Piece(source, one_word[1] if one_word else hidden, literals, marks, upper, bool(one_word))
 
     def _encode(self, pieces: Sequence[Piece]) -> None:
         pieces = [piece for piece in pieces if piece.hidden]
@@ -86,11 +77,21 @@ class Segmenter:
             [m.end() for m in cut.finditer(text, *span)] for cut, span in zip(_CUTS, (near, anywhere), strict=True)
         )
         at = min(next(filter(None, options), [middle]), key=lambda place: abs(place - middle))
-        halves = [self._piece(text[:at].strip(), True), self._piece(text[at:].strip(), piece.continues)]
+        halves = [self._piece(text[:at].strip()), self._piece(text[at:].strip())]
         self._encode(halves)
         for half in halves:
             yield from self._fit(half)
 
 
+def _without_marks(text: str) -> tuple[str, list[Mark]]:
+    found = list(UNSEEN_MARK.finditer(text))
+    if not found:
+        return text, []
+    plain = bare(text)
+    starts = [start for start, _ in word_spans(plain)]
+    marks = [Mark(mark[0], kind_of(mark[0]), bisect_left(starts, mark.start() - i)) for i, mark in enumerate(found)]
+    return " ".join(plain.split()), marks
+
+
 def join(parts: Sequence[str]) -> str:
-    return "".join(part if _UNSPACED_END.search(part) else part + " " for part in parts[:-1]) + parts[-1]
+    return "".join(part if UNSPACED_END.search(part) else part + " " for part in parts[:-1]) + parts[-1]
