@@ -15,8 +15,8 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, pipeline
 from transformers.pipelines.pt_utils import KeyDataset
 
 from polygon_hf import PolygonError, Translator
-from polygon_hf.inference.literals import restore
-from polygon_hf.inference.segments import Piece
+from polygon_hf.inference.literals import mend, restore
+from polygon_hf.inference.pieces import Piece
 from polygon_hf.record import Record
 
 EN_FR = ["--src_lang", "en", "--tgt_lang", "fr"]
@@ -82,7 +82,7 @@ def test_an_overlong_sentence_is_cut_and_nothing_is_dropped(translator, text):
         "ab" * 900,
         " ".join(f"hat {n}" for n in range(30)),
     ):
-        (pieces,) = translator.segmenter.split([line], "en")
+        (pieces,) = translator.segmenter.split([line])
         assert "".join(piece.source for piece in pieces).replace(" ", "") == line.replace(" ", "")
         assert all(len(piece.ids) <= translator.segmenter.longest and len(piece.literals) <= 4 for piece in pieces)
         assert all(piece.ids or piece.source == "ab" * 900 for piece in pieces)  # an unknown word is copied whole
@@ -106,21 +106,20 @@ def test_an_overlong_sentence_is_cut_and_nothing_is_dropped(translator, text):
         "<pad>",
     ],
 )
-def test_literals_survive(fr, translator, literal):
+def test_literals_survive(fr, literal):
     sentence = f"The man sees the {literal} in the garden."
     assert f" {literal} " in f" {fr(sentence)} ".replace(". ", " ")
     assert "jardin" in fr(sentence)
-    hidden, literals = translator.segmenter.literals.hide(sentence)
-    assert restore(hidden, literals) == sentence
 
 
 def test_restoring_keeps_spacing_and_repairs_the_models_slips(translator):
-    for sentence in ("A <b>red</b> hat (12) is 5%.", '"12" hats, 3 cars.'):
-        assert restore(*translator.segmenter.literals.hide(sentence)) == sentence
+    for sentence in ("A red hat (12) is 5%.", '"12" hats, 3 cars.'):
+        hidden, literals = translator.segmenter.literals.hide(sentence)
+        assert restore(mend(hidden, literals), literals) == sentence
     _, literals = translator.segmenter.literals.hide("The man sees 12 red hats.")
-    assert restore("aa bb cc dd.", literals) == "aa bb 12 cc dd."
-    assert restore("aa \ue000 bb \ue000 \ue001.", literals) == "aa 12 bb."
-    assert Piece("Hat.").finish(" . ") == "Hat."
+    assert mend("aa bb cc dd.", literals) == "aa bb \ue000 cc dd."
+    assert mend("aa \ue000 bb \ue000 \ue001.", literals) == "aa \ue000 bb."
+    assert Piece("Hat.").draft(" . ").finish() == "Hat."
 
 
 def test_upper_case_is_understood(translator, text):

@@ -28,7 +28,12 @@ MODULES = {
 }
 SUFFIXES = {
     **{f".{name}": name for name in ("html", "markdown", "srt", "vtt", "po", "xliff", "docx", "csv", "tsv")},
-    ".htm": "html", ".xhtml": "html", ".md": "markdown", ".pot": "po", ".xlf": "xliff", ".txt": "text",
+    ".htm": "html",
+    ".xhtml": "html",
+    ".md": "markdown",
+    ".pot": "po",
+    ".xlf": "xliff",
+    ".txt": "text",
 }
 REFUSED = {
     "Save it as DOCX.": ".doc .docm .dotx .odt .pages .pdf .rtf",

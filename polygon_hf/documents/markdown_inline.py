@@ -49,10 +49,16 @@ class Paragraph:
                 self._add_tag(raw, rest)
             elif part.kind in _KEPT:
                 self.prose.mark(_KEPT[part.kind], raw)
-            elif not part.children or (part.kind == "Link" and part.detail["link_type"] in ("Autolink", "Email")):
+            elif not part.children or self._is_address(part):
                 self.prose.mark(WORD, raw)
             else:
                 self._add_holder(part, end)
+
+    def _is_address(self, part: Part) -> bool:
+        """Also what looks like emphasis within a bare address, as in /__init__.py."""
+        if part.kind in _EMPHASES:
+            return self.data[part.start - 1 : part.start + 1] == b"/_"
+        return part.kind == "Link" and part.detail["link_type"] in ("Autolink", "Email")
 
     def _add_text(self, text: str, raw: str) -> None:
         self.prose.add("", raw)

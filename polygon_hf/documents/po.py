@@ -54,11 +54,13 @@ def _parse(lines: list[str], job: Job) -> list[Any]:
             raise job.error(number, "not a line of a PO file. Is a quotation mark missing?")
     messages = _Messages()
     try:
-        PoFileParser(messages, ignore_obsolete=True, abort_invalid=True).parse(lines)
+        current = ("#" if line.lstrip().startswith("#~") else line for line in lines)  # not the obsolete entries
+        PoFileParser(messages, abort_invalid=True).parse(current)
     except PoFileError as error:
         raise job.error(error.lineno + 1, "a PO entry needs a msgid, and then a msgstr") from None
     except (IndexError, AttributeError):
         raise job.error(messages.listed[-1].lineno if messages.listed else 1, "a broken PO entry follows") from None
+    # Of comments alone, the parser makes a header that the file does not have.
     return [message for message in messages.listed if lines[message.lineno - 1].lstrip().startswith("msgid")]
 
 
@@ -92,7 +94,7 @@ def _with_fuzzy(lines: list[str]) -> list[str]:
 
 
 def _translated(message: Any, header: Header, translate: Translate) -> list[str]:
-    """An entry's new msgstr lines, if it needs any. A catalogue in the source language has its own msgstr translated."""
+    """An entry's new msgstr lines, if it needs any. In a catalogue of the source language, msgstr is the source."""
     ids, given = (message.id, message.string) if message.pluralizable else ([message.id], [message.string])
     given = [form for form in given if form]
     if given and not header.is_in_source:

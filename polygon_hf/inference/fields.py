@@ -1,7 +1,5 @@
 """Finds what must pass through a line unchanged, before the line is cut: tags, addresses, format fields and code."""
 
-from collections.abc import Hashable
-
 import regex
 
 from polygon_hf.documents import prose as marks
@@ -46,6 +44,8 @@ _FIELD = regex.compile(
 )
 _POSITIONAL = regex.compile(rf"%{_PRINTF}|\{{(?:[:!][^{{}}]*)?\}}")
 _SUSPECT = regex.compile(rf"[<>\[`%‰{{$&@#/\\_*+±−\xa0\u202f\u2009{MARKS}]|\.\w|(?<!\w)-")
+_TAGS = r"(?:\s|<[^<>]*>|>>[\w-]+<<|\*)*"
+_FIRST_TAGS, _LAST_TAGS = regex.compile(_TAGS), regex.compile(_TAGS, regex.REVERSE)
 _WORD_MARK = regex.compile(f"[{marks.characters(WORD)}]")
 
 
@@ -55,13 +55,15 @@ def find_fields(line: str) -> Prose | None:
         return None
     prose, done = Prose(), 0
     holders = [-1]  # where the document's open pairs began. A tag in the text pairs only within one.
+    inner = range(_FIRST_TAGS.match(line).end(), _LAST_TAGS.match(line).start())
     for field in _FIELD.finditer(line):
         prose.add(line[done : field.start()])
         done = field.end()
         if field["mark"]:
             _add_mark(prose, field, holders)
         elif name := field["tag"] or field["stars"] or (field["link"] and "link"):
-            _add_tag(prose, field, name.lower(), holders[-1])
+            # With no partner, it is layout at the edge of a line, and elsewhere a word, as in "Enter <name> here".
+            _add_tag(prose, field, (name.lower(), holders[-1]), WORD if field.start() in inner else BREAK)
         else:
             prose.mark(BREAK if field["escape"] else WORD, field[0])
     prose.add(line[done:])
@@ -79,11 +81,8 @@ def _add_mark(prose: Prose, field: regex.Match[str], holders: list[int]) -> None
         prose.mark(kind, field[0])
 
 
-def _add_tag(prose: Prose, field: regex.Match[str], tag: str, holder: int) -> None:
-    """A tag with no partner is layout at the edge of a line, and elsewhere a word, as in "Enter <name> here"."""
-    name: Hashable = tag, holder
-    alone = BREAK if field.start() == 0 or field.end() == len(field.string) else WORD
-    if tag in BLOCKS and field[0][0] == "<":
+def _add_tag(prose: Prose, field: regex.Match[str], name: tuple[str, int], alone: int) -> None:
+    if name[0] in BLOCKS and field[0][0] == "<":
         prose.mark(BREAK, field[0])
     elif field["end"] is not None:
         prose.close(name, field[0], alone)

@@ -55,7 +55,10 @@ class Piece:
         starts = [start for start, _ in word_spans(self.hidden)]
         paired = {at: partner for at, partner in partners(self.hidden).items() if self.hidden[at] in ours}
         return [
-            Mark(self.hidden[at], OPEN if at < paired[at] else CLOSE, bisect_left(starts, at)) for at in sorted(paired)
+            Mark(self.hidden[at], OPEN, bisect_left(starts, at + 1))
+            if at < paired[at]
+            else Mark(self.hidden[at], CLOSE, bisect_left(starts, at))
+            for at in sorted(paired)
         ]
 
 

@@ -57,9 +57,10 @@ class Segmenter:
             return Piece(source)
         hidden, marks = _without_marks(hidden.translate(self.plain))
         hidden = self.words.usual_case(hidden, upper)
-        # With a full stop, a model takes one word for a sentence, and completes it.
-        one_word = _ONE_WORD.fullmatch(hidden)
-        return Piece(source, one_word[1] if one_word else hidden, literals, marks, upper, bool(one_word))
+        # With a capital or a full stop, a model takes one word for a sentence, and completes it.
+        if one_word := _ONE_WORD.fullmatch(hidden):
+            hidden = one_word[1].lower() if self.words.is_opener(one_word[1]) else one_word[1]
+        return Piece(source, hidden, literals, marks, upper, bool(one_word))
 
     def _encode(self, pieces: Sequence[Piece]) -> None:
         pieces = [piece for piece in pieces if piece.hidden]
