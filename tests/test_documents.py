@@ -99,6 +99,8 @@ def test_markdown_keeps_what_site_generators_read():
     written = rewritten(head + body + "\n[^a]: man\n", "markdown", shouting)
     expected = body.replace("dog", "DOG").replace("the ", "THE ") + "\n[^a]: MAN\n"
     assert written == head.replace("The dog", "THE DOG") + expected
+    kept = '<div translate="no">\n\nno\n\n<div></div>\n\nno\n\n</div>\n\ndog <i translate="no">*no*</i>\n'
+    assert texts_of(kept, "markdown") == ["dog "]
     fields = yaml.safe_load(rewritten(head, "markdown", lambda _: 'a: "b" #c').strip("-\n"))
     assert fields == {"title": 'a: "b" #c', "layout": "post", "tags": ["dog"]}
 
@@ -321,6 +323,24 @@ def test_characters_like_our_marks_are_text():
     assert MARK.match("\U00040000")
 
 
+def test_nesting_up_to_the_limit_is_read():
+    depth = MAX_DEPTH - 4
+    for format, text in {
+        "html": "<div><b>" * (depth // 2) + "dog",
+        "markdown": "> " * depth + "dog",
+        "xliff": f"<xliff><trans-unit><source>{'<g>' * depth}dog{'</g>' * depth}</source></trans-unit></xliff>",
+    }.items():
+        assert "DOG" in rewritten(text, format, shouting)
+    document = docx.Document()
+    paragraph = document.add_paragraph("dog")
+    for _ in range(depth - 2):
+        paragraph._p.addprevious(outer := docx.oxml.OxmlElement("w:p"))
+        outer.append(paragraph._p)
+    document.save(file := io.BytesIO())
+    written = rewritten(file.getvalue(), "docx", shouting)
+    assert b">DOG<" in zipfile.ZipFile(io.BytesIO(written)).read("word/document.xml")
+
+
 def zipped(**parts):
     with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as package:
         for name, content in parts.items():
@@ -331,10 +351,13 @@ def zipped(**parts):
 BROKEN = {
     "a.html": (lambda: "<p>dog</p>\n<a href='x>dog", "line 2: a tag"),
     "deep.html": (lambda: "<div>" * 10_000, f"line 1: elements nest deeper than the limit of {MAX_DEPTH}"),
+    "long.html": (lambda: "<a " * 100_000, "line 1: a tag does not end"),
     "many.html": (lambda: "<br>" * 2_000_001, "limit of 2,000,000 tags"),
     "deep.md": (lambda: "dog\n\n" + "> " * 10_000 + "dog", "line 3: lists"),
+    "stars.md": (lambda: "*" * 1000 + "dog" + "*" * 1000, "line 1: lists, quotations or marks nest deeper"),
     "a.srt": (lambda: SAMPLES["srt"] + "\n2\n00:00:03 --> soon\ndog\n", "line 6"),
     "a.vtt": (lambda: "dog\n", "line 1"),
+    "b.vtt": (lambda: SAMPLES["vtt"] + "\n00:03 --> soon\ndog\n", "line 7"),
     "a.po": (lambda: 'msgid "a"\nmsgstr ""\n\nmsgid "dog\nmsgstr ""\n', "line 4"),
     "b.po": (lambda: 'msgid "a"\n\nmsgid "b"\nmsgstr ""\n', "line 1"),
     "a.xlf": (lambda: "<xliff>\n<file>\n</xliff>", "line 3: broken XML"),

@@ -1,5 +1,6 @@
 """polygon translate"""
 
+import gc
 import json
 import logging
 import sys
@@ -76,6 +77,7 @@ def load_translator(args: Namespace) -> "Translator":
     translator = Translator(args.model, **asdict(build(EngineOptions, args)))
     if args.glossary:
         translator.glossary = Glossary(args.glossary, translator.languages, args.encoding)
+    gc.freeze()  # or the collector would walk all of torch again and again
     return translator
 
 

@@ -59,7 +59,9 @@ def choose_format(name: str, given: str | None, language: str) -> str:
         return "text"
     for advice, suffixes in REFUSED.items():
         if suffix in suffixes.split():
-            raise PolygonError(f"{name}: the format {suffix[1:].upper()} cannot be kept. {advice}")
+            raise PolygonError(
+                f"{name}: the format {suffix[1:].upper()} cannot be kept. {advice} For bare lines, use --format text."
+            )
     return SUFFIXES.get(suffix, "text")
 
 
@@ -74,8 +76,9 @@ class Document:
             raise PolygonError(f"{job.name} is larger than the limit of {MAX_DOCUMENT:,} bytes. Split it.")
         self._job, self._module = job, import_module(f"{__package__}.{MODULES[job.format]}")
         self._mark = codecs.BOM_UTF8 if data.startswith(_BYTE_ORDER_MARKS) else b""
-        packed = job.format == "docx"
-        self._content, self._newline = (data, "") if packed else _lines(decode(data, job.name, encoding), job)
+        self._content: bytes | str = data
+        if job.format != "docx":
+            self._content, self._newline = _lines(decode(data, job.name, encoding), job)
         found: dict[str, str] = {}
         self._rewrite(lambda text: found.setdefault(text, text))
         self.texts = list(found)  # each distinct paragraph, with its marks

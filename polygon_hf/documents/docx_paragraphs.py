@@ -99,7 +99,7 @@ class _Paragraph:
         """Add what one element holds, and return its commonest style."""
         groups = list(_with_fields_whole(items))
         letters: Counter[str | None] = Counter()
-        styles = {}
+        styles: dict[str | None, str | None] = {}
         for first, *_ in groups:
             letters[first.look] += len(first.text)
             styles.setdefault(first.look, first.style if first.text else "")

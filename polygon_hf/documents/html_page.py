@@ -1,13 +1,15 @@
 """HTML: a whole page or a fragment."""
 
 import re
-from itertools import groupby
+from contextlib import suppress
+from itertools import groupby, islice
 
 from polygon_hf.documents import html_names as names
 from polygon_hf.documents import html_tree
 from polygon_hf.documents.job import Job
 from polygon_hf.documents.nodes import Node, Text, escape, with_attributes
 from polygon_hf.documents.prose import ANCHOR, BREAK, WORD, Prose, Translate, has_letters, translate_plain
+from polygon_hf.errors import PolygonError
 
 SPACE = " \t\r\n\f"
 _SPACES = re.compile(f"[{SPACE}]+")
@@ -18,7 +20,16 @@ def rewrite(text: str, job: Job, translate: Translate) -> str:
     return _Page(job, translate).element(html_tree.parse(text, job), True)
 
 
-def is_wanted(node: Node, inherited: bool) -> bool:
+def unwanted_name(fragment: str, job: Job) -> str:
+    """The name of a fragment's first element, if that holds something, but nothing to translate."""
+    with suppress(PolygonError):
+        for node in islice(html_tree.parse(fragment, job).elements(), 1):
+            is_empty = node.name in names.VOID or node.opening.endswith("/>")
+            return "" if is_empty or _holds_prose(node, _is_wanted(node, True)) else node.name
+    return ""
+
+
+def _is_wanted(node: Node, inherited: bool) -> bool:
     """Whether the element is to be translated, given whether the one round it is."""
     asked = node.attributes.get("translate", "inherit").lower()
     if asked == "no" or "notranslate" in node.attributes.get("class", "").split():
@@ -26,7 +37,7 @@ def is_wanted(node: Node, inherited: bool) -> bool:
     return asked in ("yes", "") or inherited
 
 
-def holds_prose(node: Node, wanted: bool) -> bool:
+def _holds_prose(node: Node, wanted: bool) -> bool:
     asked = node.attributes.get("translate", "").lower() == "yes"
     return wanted and (asked or node.name not in names.CODE)
 
@@ -36,8 +47,8 @@ class _Page:
         self.job, self.translate = job, translate
 
     def element(self, node: Node, inherited: bool) -> str:
-        wanted = is_wanted(node, inherited)
-        translating, parts = holds_prose(node, wanted), [self._opening(node, wanted)]
+        wanted = _is_wanted(node, inherited)
+        translating, parts = _holds_prose(node, wanted), [self._opening(node, wanted)]
         for apart, group in groupby(node.children, lambda child: not translating or _is_block(child)):
             children = list(group)
             if apart or _is_menu(children):
@@ -62,7 +73,7 @@ class _Page:
             prose.add(child.text, child.raw)
         elif _is_block(child):
             prose.mark(BREAK, self.element(child, True))
-        elif child.name in names.OBJECTS or not holds_prose(child, is_wanted(child, True)):
+        elif child.name in names.OBJECTS or not _holds_prose(child, _is_wanted(child, True)):
             prose.mark(WORD if child.children or child.name in names.OBJECTS else ANCHOR, self.element(child, True))
         elif not child.children:
             prose.mark(WORD if child.opening.startswith("<?") else ANCHOR, self.element(child, True))

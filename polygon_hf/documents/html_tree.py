@@ -11,10 +11,17 @@ from polygon_hf.documents.job import Job
 from polygon_hf.documents.nodes import Node, Text
 
 STRAY = "/"  # the name of an end tag that ends nothing
+MAX_TAG = 100_000  # characters outside its quotation marks
+_QUOTED = re.compile(r"""'[^']*+'|"[^"]*+\"""")
+_START_TAG = re.compile(rf"<[a-zA-Z](?:=\s*+(?:{_QUOTED.pattern})|[^>])*+")
 
 
 def parse(text: str, job: Job) -> Node:
     job.check_markup(text.count("<"))
+    for tag in _START_TAG.finditer(text):  # the parser's memory grows by a kilobyte for each attribute
+        if tag.end() - tag.start() > MAX_TAG and len(_QUOTED.sub("", tag[0])) > MAX_TAG:
+            line = text.count("\n", 0, tag.start()) + 1
+            raise job.error(line, f"a tag does not end within the limit of {MAX_TAG:,} characters")
     return _Builder(text, job).build()
 
 

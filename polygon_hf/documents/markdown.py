@@ -30,12 +30,25 @@ def _edits(block: Part, data: bytes, job: Job, translate: Translate) -> Iterator
     if block.kind == "HtmlBlock":
         yield from _html_edit(block.children, data, job, translate)
     elif block.kind != "CodeBlock":
-        for run in _runs(block.children, data):
+        for run in _runs(list(_wanted(block.children, data, job)), data):
             if run[0].kind not in INLINE:
                 yield from _edits(run[0], data, job, translate)
             elif not _DIRECTIVE.match(data, run[0].start):
                 paragraph = Paragraph(data, job, translate, in_table=block.kind == "TableCell")
                 yield run[0].start, run[-1].end, paragraph.rewrite(run)
+
+
+def _wanted(parts: list[Part], data: bytes, job: Job) -> Iterator[Part]:
+    """Without the blocks between <div translate="no"> and its end tag."""
+    name, depth = b"", 0
+    for part in parts:
+        raw = data[part.start : part.end] if part.kind == "HtmlBlock" else b""
+        if not depth:
+            yield part
+            name = html_page.unwanted_name(raw.decode(), job).encode() if raw else b""
+        if name:
+            slashes = re.findall(rb"(?i)<(/?)%s\b" % re.escape(name), raw)
+            depth = max(depth + slashes.count(b"") - slashes.count(b"/"), 0)
 
 
 def _runs(parts: list[Part], data: bytes) -> Iterator[list[Part]]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from polygon_hf.documents import html_names, html_page, html_tree
+from polygon_hf.documents import html_names, html_page
 from polygon_hf.documents.job import Job
 from polygon_hf.documents.markdown_spelling import spell
 from polygon_hf.documents.markdown_tree import Part
@@ -98,15 +98,12 @@ class Paragraph:
         if tag is None:
             self.prose.mark(ANCHOR, raw)
             return
-        name, wanted = tag[2].lower(), True
-        if not tag[1]:
-            with suppress(PolygonError):
-                node = next(html_tree.parse(raw, self.job).elements())
-                wanted = html_page.holds_prose(node, html_page.is_wanted(node, True))
-                raw = html_page.rewrite(raw, self.job, self.translate)
+        name = tag[2].lower()
+        with suppress(PolygonError):
+            raw = html_page.rewrite(raw, self.job, self.translate)
         if name in html_names.VOID or raw.endswith("/>"):
             self.prose.mark(BREAK if name in html_names.BLOCKS else WORD, raw)
-        elif not wanted:
+        elif html_page.unwanted_name(raw, self.job):
             self.prose.mark(WORD, raw + self._up_to_end_tag(name, rest))
         elif name in html_names.BLOCKS:
             self.prose.mark(BREAK, raw)

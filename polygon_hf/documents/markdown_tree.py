@@ -1,13 +1,18 @@
 """Markdown as a tree of places in the file, from pulldown-cmark's events: CommonMark with GitHub's extensions."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
 import pyromark
 
-from polygon_hf.documents import MAX_DEPTH, MAX_MARKUP
+from polygon_hf.documents import MAX_DEPTH
 from polygon_hf.documents.job import Job
+from polygon_hf.errors import PolygonError
 
+MAX_MARKS = 500_000  # each takes up to two kilobytes of memory
+_MARKS = [b"\n", b"*", b"_", b"~", b"[", b"<", b">", b"|", b"`", b"$", b"\\", b"&", b"- ", b"+ "]
+_PLAINLY_DEEP = re.compile(rb"^(?:[ \t]*+(?:>|[-*+] |\d{1,9}[.)] )){%d}" % (2 * MAX_DEPTH), re.MULTILINE)
 _EXTENSIONS = ("TABLES", "FOOTNOTES", "STRIKETHROUGH", "TASKLISTS", "HEADING_ATTRIBUTES", "MATH", "GFM")
 OPTIONS = pyromark.Options(sum(pyromark.Options[f"ENABLE_{name}"] for name in _EXTENSIONS))
 
@@ -22,9 +27,14 @@ class Part:
 
 
 def parse(data: bytes, job: Job, first_line: int) -> Part:
-    job.check_markup(
-        sum(map(data.count, b"\n*_[<>|`\\&")) + sum(map(data.count, (b"- ", b"+ ", b". "))), MAX_MARKUP // 2
-    )
+    def too_deep(place: int) -> PolygonError:
+        line = first_line + data.count(b"\n", 0, place)
+        return job.error(line, f"lists, quotations or marks nest deeper than the limit of {MAX_DEPTH}")
+
+    # The parser gives all its events at once, so what can be seen without it is refused first.
+    if deep := _PLAINLY_DEEP.search(data):
+        raise too_deep(deep.start())
+    job.check_markup(sum(map(data.count, _MARKS)), MAX_MARKS)
     unclosed = [Part("Document", None, 0, len(data))]
     for event, place in pyromark.events_with_range(data.decode(), options=OPTIONS):
         kind, detail = _named(event)
@@ -45,8 +55,7 @@ def parse(data: bytes, job: Job, first_line: int) -> Part:
         if kind == "Start":
             unclosed.append(part)
             if len(unclosed) > MAX_DEPTH:
-                line = first_line + data.count(b"\n", 0, part.start)
-                raise job.error(line, f"lists, quotations or marks nest deeper than the limit of {MAX_DEPTH}")
+                raise too_deep(part.start)
     return unclosed[0]
 
 

@@ -33,12 +33,13 @@ def rewrite(text: str, job: Job, translate: Translate) -> str:
     messages = _parse(lines, job)
     first = next((message for message in messages if message.id == "" and not message.context), None)
     header = Header(first.string if first else "", job)
-    written, done = [], 0
+    written: list[str] = []
+    done = 0
     for message in messages:
         above, start, end = _places(lines, message.lineno - 1)
         if message is first:
             fields = header.rewritten(any(other.pluralizable for other in messages))
-            if fields != message.string:
+            if fields != header.text:
                 written += *lines[done:start], 'msgstr ""', *(_spelt(field) for field in fields.splitlines(True))
                 done = end
         elif forms := _translated(message, header, translate):
@@ -51,7 +52,7 @@ def _parse(lines: list[str], job: Job) -> list[Any]:
     job.check_markup(len(lines))
     for number, line in enumerate(lines, 1):
         if not _LINE.fullmatch(line):
-            raise job.error(number, "not a line of a PO file. Is a quotation mark missing?")
+            raise job.error(number, "not a comment, nor a string between quotation marks")
     messages = _Messages()
     try:
         current = ("#" if line.lstrip().startswith("#~") else line for line in lines)  # not the obsolete entries

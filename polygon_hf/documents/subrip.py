@@ -39,7 +39,10 @@ def rewrite(text: str, job: Job, translate: Translate) -> str:
 
 def _spoken_lines(lines: list[str]) -> Iterator[bool]:
     """All but the times and the numbers above them, since a cue's text may go on after a blank line."""
-    timings = [bool(_TIMING.match(line.strip())) for line in lines]
+    import srt
+
+    timing = re.compile(srt.RGX_TIMESTAMP + " *-[ -] *>")
+    timings = [bool(timing.match(line.strip())) for line in lines]
     for line, is_timing, above_timing in zip(lines, timings, [*timings[1:], False], strict=True):
         yield bool(line.strip()) and not is_timing and not (above_timing and line.strip().isdigit())
 

@@ -17,7 +17,7 @@ DOTTED_ORDINALS = {
     *("lb", "lv", "nb", "nds", "nn", "no", "pl", "se", "sk", "sl", "sr", "szl", "tr"),
 }
 _INNER_STOP = regex.compile(r"[\p{Sentence_Terminal}…;].", regex.DOTALL)
-_HIDDEN = regex.compile(f"[{ENCLOSING}{SINGLE}{UNSEEN}]")
+_HIDDEN = regex.compile(rf"[{ENCLOSING}{SINGLE}{UNSEEN}\p{{Cf}}\p{{Cs}}]")
 _ORDINAL = regex.compile(r"(?<![\w.,:])\d{1,3}\.\s*$")
 _FIRST_WORD = regex.compile(r"\w*")
 _GLUED = regex.compile(r"\S[^\s,.;:!?]")

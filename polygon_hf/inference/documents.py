@@ -17,7 +17,7 @@ from polygon_hf.documents.job import Job
 from polygon_hf.errors import PolygonError
 from polygon_hf.storage import atomic
 from polygon_hf.text.languages import base_code, is_unspaced
-from polygon_hf.text.reading import MAX_LINE, STDIN, _chunks
+from polygon_hf.text.reading import MAX_LINE, STDIN, OpenFile
 
 
 def open_document(
@@ -47,7 +47,7 @@ def read_document(
 ) -> Document:
     name, data = "standard input" if path == STDIN else path, bytearray()
     format = choose_format(name, format, source)
-    for chunk in _chunks(path, name):
+    for chunk in [sys.stdin.buffer.read(MAX_DOCUMENT + 1)] if path == STDIN else OpenFile(Path(path), encoding).chunks:
         data += chunk
         if len(data) > MAX_DOCUMENT:
             break  # it is refused below

@@ -37,7 +37,7 @@ _FIELD = regex.compile(
     rf"|\[(?P<end>/)?(?P<tag>[bius]|url|color|size|quote)(?:=[^\[\]\s{MARKS}]{{1,2000}}+)?\](?!\()"
     rf"|(?P<link>!?\[)(?=[^\[\]]{{1,500}}+\]\()|(?P<end>\])(?P<link>\((?:{_IN_ADDRESS}|\({_IN_ADDRESS}*+\))++\))"
     r"|(?<![^\s(\[\"'])(?P<stars>\*{1,3}+)(?=\S)|(?<=[^\s*])(?P<end>)(?P<stars>\*{1,3}+)(?!\w)"
-    r"|(?<![\\:])(?P<escape>\\[nrt])(?![a-z]*+\\)"
+    r"|(?<!\\)(?P<escape>\\[nrt])"
     rf"|{'|'.join(_KEPT)}"
     rf"|(?<!\d)%{_PRINTF}|\{{\}}",
     regex.V1,

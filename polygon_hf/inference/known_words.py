@@ -1,5 +1,6 @@
 """What a model's tokens show of the words that it knows, and of how they are usually written."""
 
+import re
 from functools import lru_cache
 
 import regex
@@ -8,12 +9,19 @@ from polygon_hf.text.languages import UNSPACED
 from polygon_hf.text.tokenizer import Codec
 
 _WORD = regex.compile(rf"[[\p{{L}}\p{{M}}]--[{UNSPACED}]]+", regex.V1)
+# The same for text in Latin letters, and quicker.
+_LATIN, _LATIN_WORD = re.compile("[ -~À-ɏ]*"), re.compile("[A-Za-zÀ-ÖØ-öø-ɏ]+")
 _SHOUTED = regex.compile(r"\p{Lu}{3}")
 MINOR = 3  # letters of a word that Title Case may leave in lower case
 STEM, ENDING = 6, 2  # a capitalised word is a known one if one token has so many of its letters, and others few
 PART = 5  # or if two tokens have so many each, as in a compound
 LOWER_STEM = 4  # a word in lower case is no name, so a first token of so many letters is reason to try
 REMEMBERED = 1 << 16
+LONGEST = 100  # letters of a word that are looked at, and so remembered
+
+
+def _words(sentence: str) -> list[str]:
+    return (_LATIN_WORD if _LATIN.fullmatch(sentence) else _WORD).findall(sentence)
 
 
 class KnownWords:
@@ -21,12 +29,13 @@ class KnownWords:
 
     def __init__(self, codec: Codec, copied: str | None) -> None:
         self.copied = copied
-        self._tokens = lru_cache(REMEMBERED)(lambda word: codec.backend.model.tokenize(" " + word))
+        tokens = lru_cache(REMEMBERED)(lambda word: codec.backend.model.tokenize(" " + word))
+        self._tokens = lambda word: tokens(word[:LONGEST])
         self._is_unknown = lru_cache(REMEMBERED)(self._judge)
 
     def usual_case(self, sentence: str, shouting: bool) -> str:
         """CAPITALS and Title Case as a plain sentence has them. Names and acronyms stay."""
-        words = _WORD.findall(sentence)
+        words = _words(sentence)
         titled = len(words) > 1 and not any(word[0].islower() and len(word) > MINOR for word in words)
         titled = titled and 2 * sum(word[0].isupper() for word in words[1:]) >= len(words)
         if not (titled or shouting or _SHOUTED.search(sentence)):
@@ -67,7 +76,9 @@ class KnownWords:
 
     def unknown_spans(self, sentence: str) -> list[tuple[int, int]]:
         """Where the words stand that must come out as they went in."""
-        return [word.span() for word in _WORD.finditer(sentence) if self._is_unknown(word[0])] if self.copied else []
+        if not self.copied or not any(self._is_unknown(word[:LONGEST]) for word in _words(sentence)):
+            return []
+        return [word.span() for word in _WORD.finditer(sentence) if self._is_unknown(word[0][:LONGEST])]
 
     def _judge(self, word: str) -> bool:
         lengths = [len(token.value.strip()) for token in self._tokens(word)]

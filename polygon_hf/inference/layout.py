@@ -1,7 +1,8 @@
 """Parts a line into sentences and the layout round them, which the model never sees."""
 
+import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import regex
 
@@ -22,13 +23,12 @@ _LEADING = regex.compile(
 _TRAILING = regex.compile(rf"(?r)\s+|(?<=\s)(?:[#=*]+|{_SYMBOLS}+)")
 _WORDS = regex.compile(rf"[\p{{L}}{characters(WORD)}]")
 _ONLY_A_GAP = regex.compile(rf"[ {ENCLOSING}{SINGLE}{UNSEEN}]+")
-_MAY_SEPARATE = regex.compile(rf"[\t|{characters(BREAK, CLOSE)}]|   ")
+_ONE_SENTENCE = re.compile(r"[^\W\d_][\w,'-]*+(?: [\w,'-]++)*+[.?!]")  # with no layout, as most lines are
 
 
-@dataclass
-class Layout:
-    sentences: list[str]
-    kept: list[str]  # before, between and after them
+class Layout(NamedTuple):
+    sentences: Sequence[str]
+    kept: Sequence[str]  # before, between and after them
 
     def fill(self, translations: Sequence[str]) -> str:
         parts = [self.kept[0]]
@@ -39,9 +39,11 @@ class Layout:
 
 
 def find_layout(line: str, language: str, is_opener: Callable[[str], bool]) -> Layout:
+    if _ONE_SENTENCE.fullmatch(line):
+        return Layout((line,), ("", ""))
     sentences: list[str] = []
     kept: list[list[str]] = [[]]
-    for cell in _SEPARATOR.split(line) if _MAY_SEPARATE.search(line) else [line]:
+    for cell in _SEPARATOR.split(line):
         for part in boundaries.sentences(cell, language, is_opener) if has_letters(cell) else [cell]:
             start, end = _core(part)
             if _WORDS.search(part, start, end):
@@ -56,8 +58,6 @@ def find_layout(line: str, language: str, is_opener: Callable[[str], bool]) -> L
 def _core(text: str) -> tuple[int, int]:
     """Where the sentence is, without list marks and spaces, and without what holds all of it or more."""
     start, end = 0, len(text)
-    if text[:1].isupper() and text[-1] in ".?!":
-        return start, end
     paired = partners(text) | _paired_marks(text)
 
     def is_loose(at: int) -> bool:

@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from polygon_hf.documents.prose import Prose, has_letters
@@ -23,11 +23,10 @@ class Result(NamedTuple):
     untranslated: int  # sentences that came back as they were
 
 
-@dataclass
-class _Line:
+class _Line(NamedTuple):
     layout: Layout
-    prose: Prose | None = None
-    terms: dict[str, Term] = field(default_factory=dict)
+    prose: Prose | None
+    terms: dict[str, Term]
 
     def terms_of(self, sentence: str) -> dict[str, Term]:
         return {mark: self.terms[mark] for mark in sentence if mark in self.terms} if self.terms else {}
@@ -62,7 +61,8 @@ class LineTranslator:
         return results
 
     def _line(self, text: str) -> _Line:
-        prose, terms = find_fields(text), {}
+        prose = find_fields(text)
+        terms: dict[str, Term] = {}
         if prose:
             text = mend_words(prose.text, prose)
         if self.terms:
@@ -115,11 +115,14 @@ class LineTranslator:
 
 
 def _came_back(sentence: str, best: Best) -> bool:
-    return has_letters(sentence) and best[0].text == standard(sentence)
+    return best[0].text == standard(sentence) and has_letters(sentence)
 
 
 def combine(parts: list[Best], n: int, glue: Callable[[Sequence[str]], str]) -> Best:
     """The n best ways to pick one translation of each part."""
+    if len(parts) == 1:
+        ranked = sorted(parts[0], key=lambda option: -option.score) if n > 1 else parts[0]
+        return [Translation(glue([text]), score) for text, score in ranked]
     if n == 1 or not parts:
         mean = sum(part[0].score for part in parts) / max(len(parts), 1)
         return [Translation(glue([part[0].text for part in parts]), mean)]

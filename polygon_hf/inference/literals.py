@@ -13,7 +13,7 @@ from polygon_hf.text.words import BLANK, PLACEHOLDERS
 
 _PLACEHOLDER = regex.compile(f"[{PLACEHOLDERS}]")
 _SPACED = regex.compile(rf"(?<=(.)) ([{PLACEHOLDERS}])")
-_JOINT = regex.compile(rf" |[^\w\s{UNSEEN}、，。]{{0,2}}")
+_JOINT = regex.compile(rf":? |[^\w\s{UNSEEN}、，。]{{0,2}}")
 _STRAY = regex.compile(rf" ?([{PLACEHOLDERS}{BLANK}])")
 _OPENING = regex.compile(r"[\p{Ps}\p{Pi}¿¡\"'’/-]")
 

@@ -1,6 +1,7 @@
 """A piece of a sentence as the model reads it, and the way back from what the model writes."""
 
 from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from heapq import merge
 from itertools import groupby
@@ -19,12 +20,12 @@ from polygon_hf.text.words import has_content, normalise
 _ENCLOSING = regex.compile(f"[{ENCLOSING}]")
 
 
-@dataclass
+@dataclass(slots=True)
 class Piece:
     source: str
     hidden: str = ""  # what the model reads; empty if the source comes back as it is
     literals: list[Literal] = field(default_factory=list)
-    marks: list[Mark] = field(default_factory=list)
+    marks: Sequence[Mark] = ()
     upper: bool = False
     one_word: bool = False
     ids: list[int] = field(default_factory=list)
@@ -47,11 +48,11 @@ class Piece:
             output = output[0].upper() + output[1:]
         return Draft(self, with_ending(mend(output, self.literals), source), lost)
 
-    def _enclosures(self, output: str) -> list[Mark]:
+    def _enclosures(self, output: str) -> Sequence[Mark]:
         """The source's brackets and quotation marks, if the model lost or added any."""
         ours = _ENCLOSING.findall(self.hidden)
         if not ours or len(ours) == len(_ENCLOSING.findall(output)):
-            return []
+            return ()
         starts = [start for start, _ in word_spans(self.hidden)]
         paired = {at: partner for at, partner in partners(self.hidden).items() if self.hidden[at] in ours}
         return [
@@ -62,11 +63,11 @@ class Piece:
         ]
 
 
-@dataclass
+@dataclass(slots=True)
 class Draft:
     piece: Piece
     text: str  # with placeholders, and without marks
-    enclosures: list[Mark] = field(default_factory=list)  # to be put back
+    enclosures: Sequence[Mark] = ()  # to be put back
 
     @property
     def needs_alignment(self) -> bool:
@@ -76,8 +77,10 @@ class Draft:
         text = self.text
         if alignment is not None:
             words = word_spans(text)
+            alignment[[text[start:end] == "," for start, end in words]] = 0  # no pair starts or ends with one
             placed = [place_marks(marks, alignment, words) for marks in (self.piece.marks, self.enclosures)]
-            parts, done = [], 0
+            parts: list[str] = []
+            done = 0
             for offset, mark in merge(*placed, key=lambda entry: entry[0]):
                 parts += text[done:offset], mark
                 done = offset

@@ -84,10 +84,10 @@ class Segmenter:
             yield from self._fit(half)
 
 
-def _without_marks(text: str) -> tuple[str, list[Mark]]:
+def _without_marks(text: str) -> tuple[str, Sequence[Mark]]:
     found = list(UNSEEN_MARK.finditer(text))
     if not found:
-        return text, []
+        return text, ()
     plain = bare(text)
     starts = [start for start, _ in word_spans(plain)]
     marks = [Mark(mark[0], kind_of(mark[0]), bisect_left(starts, mark.start() - i)) for i, mark in enumerate(found)]

@@ -45,13 +45,14 @@ class Terms:
         places = [place for place, character in enumerate(sentence) if not UNSEEN_MARK.match(character)]
         found = list(words.WORD.finditer(bare(sentence)))
         folded = [_fold(standard(word[0])) for word in found]
-        parts, terms, done = [], {}, 0
+        parts: list[str] = []
+        terms, done = {}, 0
         for first, word in enumerate(folded):
             start = places[found[first].start()]
             for length in sorted(self._lengths.get(word, ()), reverse=True) if start >= done else ():
                 key = tuple(folded[first : first + length])
-                if key in self._targets:
-                    end = places[found[first + len(key) - 1].end() - 1] + 1
+                end = places[found[first + len(key) - 1].end() - 1] + 1
+                if key in self._targets and "\t" not in sentence[start:end]:
                     source = bare(sentence[start:end])
                     mark = prose.new_mark(WORD, source)
                     terms[mark] = Term(source, self._targets[key])

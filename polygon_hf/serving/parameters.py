@@ -12,6 +12,7 @@ from polygon_hf.errors import PolygonError
 from polygon_hf.serving import MAX_ALTERNATIVES, MAX_CHARACTERS, MAX_REQUEST, MAX_TEXTS
 
 MAX_FIELDS = 20
+MAX_VALUE = 500  # characters of any parameter but the text
 
 
 class Parameters:
@@ -22,6 +23,8 @@ class Parameters:
         value = self.values.get(name) or default
         if value is None:
             raise PolygonError(f"Invalid request: missing {name} parameter.")
+        if name != "q" and len(_checked(value, name)) > MAX_VALUE:
+            raise PolygonError(f"Invalid request: {name} parameter is longer than {MAX_VALUE} characters.")
         return _checked(value, name)
 
     @property
