@@ -11,7 +11,7 @@ _CHINESE_OR_JAPANESE = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}ー]")
 
 
 def with_ending(translation: str, source: str) -> str:
-    if translation[-1] == source[-1] == "." and source[-2:] != "..":
+    if translation[-1] == source[-1] == "." and not source.endswith(".."):
         return translation
     ours, (body, theirs) = _split(source)[1].strip().translate(_NARROW), _split(translation)
     kind = "…" if ours.endswith("...") else ours[-1:]
@@ -19,7 +19,7 @@ def with_ending(translation: str, source: str) -> str:
         asks_in_words = kind == "?" and translation.endswith("か。")
         kept = asks_in_words or any(mark in _KINDS[kind] for mark in theirs.replace("...", "…"))
     elif kind == ".":
-        kept = bool(theirs) or not body[-1:].isalnum()
+        kept = bool(theirs) or " " in source  # a word alone is translated without its full stop
     else:
         kept = theirs.strip() not in (".", "。")
     if kept or not body:

@@ -52,7 +52,7 @@ class NeuralModel:
         tag = self.codec.tag(target)
         rows = [([tag, *ours, EOS_ID], theirs) for ours, theirs in zip(ids[::2], ids[1::2], strict=True)]
         return [
-            theirs @ tokens[:, 1:-1] @ ours.T / theirs.sum(1, keepdims=True).clip(min=1)
+            theirs @ tokens[:, 1:-1] @ ours.T / theirs.sum(1, keepdims=True).clip(min=1e-6)
             for tokens, ours, theirs in zip(align(self.weights, rows), words[::2], words[1::2], strict=True)
         ]
 
@@ -69,7 +69,7 @@ def _copying(placeholders: set[int], beam: list[Hypothesis]) -> list[Hypothesis]
 
 
 def _membership(text: str, tokens: Sequence[Span]) -> np.ndarray:
-    """[words, tokens]: 1 where a token ends in a word."""
-    starts = [start for start, _ in word_spans(text)]
-    owners = np.searchsorted(starts, [end for _, end in tokens]).clip(min=1) - 1
-    return (np.arange(len(starts))[:, None] == owners).astype(np.float32)
+    """[words, tokens]: each token's share in each word. In scripts without spaces, one token covers several."""
+    words, spans = (np.array(found, int).reshape(-1, 2) for found in (word_spans(text), tokens))
+    overlap = (words[:, :1] < spans[:, 1]) & (spans[:, 0] < words[:, 1:])
+    return (overlap / overlap.sum(0).clip(min=1)).astype(np.float32)
