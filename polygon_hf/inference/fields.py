@@ -8,44 +8,53 @@ from polygon_hf.documents.prose import BREAK, CLOSE, MARKS, OPEN, WORD, Prose
 from polygon_hf.text.languages import UNSPACED
 
 _IN_ADDRESS = rf"[^\s<>()\"«»“”„。、，（）「」{MARKS}]"
+_ADDRESS = rf"(?:{_IN_ADDRESS}|\({_IN_ADDRESS}*+\))+"
 _IN_BRACES = rf"[^{{}}{MARKS}]{{1,200}}+"
+_IN_TAG = rf"(?:\"[^\"<{MARKS}]*+\"|[^<>{MARKS}]){{0,2000}}+"
 _PRINTF = r"[-+#0]{0,3}(?:\d{1,3}|\*)?(?:\.(?:\d{1,3}|\*))?(?:(?:hh?|ll?|[zjtL])(?=[diuxXof]))?[A-Za-z@]"
 _NAME = r"[A-Za-z0-9_]"
-_KEPT = [
-    rf"(?i:(?<![a-z0-9])(?:[a-z]{{2,10}}://|www\.|mailto:))(?:{_IN_ADDRESS}|\({_IN_ADDRESS}*+\))+(?<![.,;:!?\]'’*])",
-    rf"(?<![\w.+-])[[\w.+-]--[{UNSPACED}]]{{1,64}}+@[[\w-]--[{UNSPACED}]]++(?:\.[[\w-]--[{UNSPACED}]]++)+",
-    rf"<[!?][^<>{MARKS}]{{0,2000}}+>",
-    rf"(?P<ticks>`{{1,3}})[^`{MARKS}]{{1,500}}+(?P=ticks)",
-    rf"%%|%[A-Z_]{{2,40}}%|(?<!\d)%(?:\d{{1,2}}\$|\([\w.]{{1,60}}\)){_PRINTF}|(?<!\d)%L?\d{{1,2}}(?![\w.$])",
-    rf"[$%#]?\{{(?:{_IN_BRACES}|\{{(?:{_IN_BRACES})?\}}){{1,20}}+\}}",  # {user.name}, {{ name }}, ${HOME}
-    rf"\$[A-Za-z_]{_NAME}*+|\$\({_NAME}++\)",
-    r"&(?:[A-Za-z]\w{1,30}|#\w{1,8});",
-    # Options, handles and paths; then names_like_this and file.names.
-    rf"(?<![^\s(\[\"'])(?:--?(?=[a-z]\b)|--|[@#](?=[A-Za-z])|~?\.{{0,2}}/|[A-Z]:\\){_NAME}[\w./\\=-]*(?<![.])",
-    rf"(?<![\w./-])(?:[a-z0-9]++/){{0,9}}+[A-Za-z0-9]*+_++[A-Za-z0-9]{_NAME}*+(?:[./]{_NAME}++)*+(?:\(\))?",
-    rf"(?<![\w./-])(?:[\w-]++/){{0,9}}+(?:[A-Z]{_NAME}++\.[A-Za-z]|[a-z][a-z0-9-]++\.[a-z]){_NAME}++"
-    rf"(?:[./-]{_NAME}++)*+(?:\(\))?",
-    # Numbers that a cut or a change of spaces would damage.
-    r"(?<![\w.,)%-])(?:[-−+±][$€£¥]?\.?|\.)\d++(?:[.,:/]\d++)*+(?:\s?%)?[A-Za-z]*+",
-    r"(?<![\w.,])\d++(?:[.,]\d++)*+(?:(?:[\xa0\u202f\u2009]\d{3}(?:[.,]\d++)?)++(?:\s?%)?|\s[%‰](?!\w))",
-]
-_FIELD = regex.compile(
-    rf"(?P<mark>[{MARKS}])"
-    rf"|<(?P<end>/)?(?P<tag>[A-Za-z][\w:.-]*+|\d{{1,2}}(?=/?>))(?![@/]\S|:/)"
-    rf"(?:\"[^\"<{MARKS}]*+\"|[^<>{MARKS}]){{0,2000}}+>"
-    r"|>>(?P<tag>[\w-]{1,20})<<"
-    rf"|\[(?P<end>/)?(?P<tag>[bius]|url|color|size|quote)(?:=[^\[\]\s{MARKS}]{{1,2000}}+)?\](?!\()"
-    rf"|(?P<link>!?\[)(?=[^\[\]]{{1,500}}+\]\()|(?P<end>\])(?P<link>\((?:{_IN_ADDRESS}|\({_IN_ADDRESS}*+\))++\))"
-    r"|(?<![^\s(\[\"'])(?P<stars>\*{1,3}+)(?=\S)|(?<=[^\s*])(?P<end>)(?P<stars>\*{1,3}+)(?!\w)"
-    r"|(?<!\\)(?P<escape>\\[nrt])"
-    rf"|{'|'.join(_KEPT)}"
-    rf"|(?<!\d)%{_PRINTF}|\{{\}}",
-    regex.V1,
-)
+_LABEL = rf"[[\w-]--[{UNSPACED}]]"
+_WORD_START = r"(?<![^\s(\[\"'])"
+_FOLDERS = r"(?<![\w./-])(?:[a-z0-9-]++/){0,9}+"
+_MEMBERS = rf"(?:[./-]{_NAME}++)*+(?:\(\))?"
+
+# Patterns by an example of what each finds. The earlier one wins.
+_TAGS = {
+    "<b>, </b>": rf"<(?P<end>/)?(?P<tag>[A-Za-z][\w:.-]*+|\d{{1,2}}(?=/?>))(?![@/]\S|:/){_IN_TAG}>",
+    ">>de<<": r">>(?P<tag>[\w-]{1,20})<<",
+    "[b], [/b]": rf"\[(?P<end>/)?(?P<tag>[bius]|url|color|size|quote)(?:=[^\[\]\s{MARKS}]{{1,2000}}+)?\](?!\()",
+    "[": r"(?P<link>!?\[)(?=[^\[\]]{1,500}+\]\()",
+    "](address)": rf"(?P<end>\])(?P<link>\({_ADDRESS}+\))",
+    "**bold": rf"{_WORD_START}(?P<stars>\*{{1,3}}+)(?=\S)",
+    "bold**": r"(?<=[^\s*])(?P<end>)(?P<stars>\*{1,3}+)(?!\w)",
+}
+_KEPT = {
+    r"\n": r"(?P<escape>\\[nrt])(?![a-z])",
+    r"\command": r"\\[A-Za-z]++",
+    "https://a.org": rf"(?i:(?<![a-z0-9])(?:[a-z]{{2,10}}://|www\.|mailto:)){_ADDRESS}(?<![.,;:!?\]'’*])",
+    "me@a.org": rf"(?<!{_LABEL}|[.+])(?:{_LABEL}|[.+]){{1,64}}+@{_LABEL}++(?:\.{_LABEL}++)+",
+    "<!-- note -->": rf"<[!?][^<>{MARKS}]{{0,2000}}+>",
+    "`code`": rf"(?P<ticks>`{{1,3}})[^`{MARKS}]{{1,500}}+(?P=ticks)",
+    "%%, %HOME%": r"%%|%[A-Z_]{2,40}%",
+    "%s, %1$s, %(name)s": rf"(?<!\d)%(?:\d{{1,2}}\$|\([\w.]{{1,60}}\))?{_PRINTF}",
+    "%1": r"(?<!\d)%L?\d{1,2}(?![\w$])",
+    "{}, {a.b}, {{ a }}, ${a}": rf"[$%#]?\{{(?:{_IN_BRACES}|\{{(?:{_IN_BRACES})?\}}){{0,20}}+\}}",
+    "$NAME": rf"\$[A-Za-z_]{_NAME}*+|\$\({_NAME}++\)",
+    "&amp;": r"&(?:[A-Za-z]\w{1,30}|#\w{1,8});",
+    "-v, --help, @name": rf"{_WORD_START}(?:-(?=[a-z]\b)|--|[@#](?=[A-Za-z])){_NAME}[\w./=-]*(?<![.])",
+    "/usr/bin": rf"{_WORD_START}(?:~?\.{{0,2}}/|[A-Z]:\\){_NAME}[\w./\\-]*(?<![.])",
+    "a_name": rf"{_FOLDERS}[A-Za-z0-9]*+_++[A-Za-z0-9]{_NAME}*+{_MEMBERS}",
+    "setup.py, System.Console": rf"{_FOLDERS}(?:[A-Z]{_NAME}++\.[A-Za-z]|[a-z][a-z0-9-]++\.[a-z]){_NAME}++{_MEMBERS}",
+    # Other numbers cannot be damaged by a cut or a change of spaces, and are left to `Literals`.
+    "-5, .5": r"(?<![\w.,)%-])(?:[-−+±][$€£¥]?\.?|\.)\d++(?:[.,:/]\d++)*+(?:\s?%)?[A-Za-z]*+",
+    "1 000": r"(?<![\w.,])\d++(?:[\xa0\u202f\u2009]\d{3}(?:[.,]\d++)?)++(?:\s?%)?",
+    "50 %": r"(?<![\w.,])\d++(?:[.,]\d++)*+\s[%‰](?!\w)",
+}
+_FIELD = regex.compile("|".join([f"(?P<mark>[{MARKS}])", *_TAGS.values(), *_KEPT.values()]), regex.V1)
 _POSITIONAL = regex.compile(rf"%{_PRINTF}|\{{(?:[:!][^{{}}]*)?\}}")
 _SUSPECT = regex.compile(rf"[<>\[`%‰{{$&@#/\\_*+±−\xa0\u202f\u2009{MARKS}]|\.\w|(?<!\w)-")
-_TAGS = r"(?:\s|<[^<>]*>|>>[\w-]+<<|\*)*"
-_FIRST_TAGS, _LAST_TAGS = regex.compile(_TAGS), regex.compile(_TAGS, regex.REVERSE)
+_ONLY_TAGS = r"(?:\s|<[^<>]*>|>>[\w-]+<<|\*)*"
+_FIRST_TAGS, _LAST_TAGS = regex.compile(_ONLY_TAGS), regex.compile(_ONLY_TAGS, regex.REVERSE)
 _WORD_MARK = regex.compile(f"[{marks.characters(WORD)}]")
 
 
