@@ -126,7 +126,7 @@ def test_where_sentences_end(scripted):
     written, seen = scripted(line)
     assert written == line and [len(part.split()) for part in seen] == [len(part.split()) for part in parts]
     for code in ("de", "deu"):
-        assert len(scripted("Der Mann sieht das 17. Haus im Garten.", source=code)[1]) == 1
+        assert scripted("Der Mann sieht das 17. Haus.", source=code)[1] == ["Der Mann sieht das _ Haus."]
     assert len(scripted("Der Mann sieht 17. Eine Frau sieht das Haus.", source="de")[1]) == 2
 
 

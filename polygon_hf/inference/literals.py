@@ -32,6 +32,7 @@ class Literals:
         one = (
             rf"(?:(?<!{word}){word}{{1,2}})?[{characters(WORD)}]+(?:{word}{{1,3}}(?!{word}))?"  # v%d, {n}th
             rf"|(?<!{word})(?:[$€£¥#@+]|(?<!\S)-)?{word}{{0,20}}\p{{N}}{word}*(?:[.,:/-]\p{{N}}{word}*)*%?"
+            r"(?:\.(?= \p{L}))?"  # within a sentence, this is the dot of an ordinal
             rf"|(?<!{word}){word}{{0,40}}(?:(?=\p{{L}})[^{known}]{word}*)+"  # a word with an unseen letter
             rf"|{unseen}+|[^{known} ]"
         )
