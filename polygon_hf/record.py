@@ -9,6 +9,7 @@ from polygon_hf.storage import read_json, write_json
 
 RECORD = "polygon.json"
 RECORD_FORMAT = 2  # format 1 lacks some fields, which take their defaults, and has room for one test set
+WORD_BY_WORD = "word_by_word"  # the folder with the whole lexicon of a run that has no model
 OUTPUTS = "test_translations"
 # By "en>fr": bleu, chrf, their signatures and sentences. In a record also num_beams, the fingerprint of the text,
 # the baselines copying and word_by_word, in_training, and the file of its outputs, as far as each is known.
@@ -74,6 +75,13 @@ class Record:
             return cls(**_with_named_sets(read_json(folder / RECORD, RECORD_FORMAT)))
         except (TypeError, KeyError, AttributeError) as error:
             raise PolygonError(f"{folder / RECORD} is damaged: {error}") from None
+
+
+def is_word_by_word(run: str | Path) -> bool:
+    """False for a model, and for an id on the Hub."""
+    run = Path(run).expanduser()
+    has_only_a_record = (run / RECORD).is_file() and not (run / "config.json").exists()
+    return (run / WORD_BY_WORD).is_dir() or (has_only_a_record and Record.load(run).word_by_word_only)
 
 
 def _with_named_sets(stored: dict[str, Any]) -> dict[str, Any]:

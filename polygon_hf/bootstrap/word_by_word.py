@@ -1,6 +1,7 @@
 """Word-by-word translation, with a bigram model of the target language to choose among a word's translations."""
 
 from collections.abc import Sequence
+from functools import cache, partial
 
 import numpy as np
 
@@ -97,7 +98,7 @@ class WordByWord:
         self.lexicon = lexicon
         self.splitters = {code: WordSplitter(words.pieces) for code, words in lexicon.words.items()}
         self.bigrams = {code: Bigrams(words.bigrams, words.forms) for code, words in lexicon.words.items()}
-        self.directions = {direction: _Direction(lexicon, *direction) for direction in lexicon.tables}
+        self._direction = cache(partial(_Direction, lexicon))  # many languages have very many
 
     def translate(self, sentences: Sequence[str], source: str, target: str) -> list[str]:
         return [join_words(words) for words in self.words(sentences, source, target)]
@@ -108,7 +109,7 @@ class WordByWord:
         return [words for batch in batches for words in self._batch(batch, source, target, random)]
 
     def _batch(self, sentences: Sequence[str], source: str, target: str, random: Chance) -> list[list[str]]:
-        direction, bigrams = self.directions[source, target], self.bigrams[target]
+        direction, bigrams = self._direction(source, target), self.bigrams[target]
         read = [direction.read(self.splitters[source](sentence), random) for sentence in sentences]
         chosen = direction.choose([[number for number, _ in row] for row in read], bigrams, random)
         fillers = direction.fill(chosen, np.array([len(row) for row in read]), bigrams, random)

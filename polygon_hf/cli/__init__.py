@@ -15,6 +15,7 @@ VERBS = {
     "train": "Train one model for every direction, from monolingual text.",
     "check": "Say whether your text can work, and how long to train on it.",
     "translate": "Translate a file or standard input, line for line.",
+    "serve": "Serve a model to colleagues: one web page, and the API of LibreTranslate.",
     "evaluate": "Score every direction with BLEU and chrF.",
     "demo": "Train and score a model on synthetic text. Needs no files or network.",
     "lexicon": "Write the word lexicons that monolingual text gives.",

@@ -13,7 +13,7 @@ from polygon_hf.evaluation.prepared import cached_tables, cached_word_by_word
 from polygon_hf.evaluation.sets import AlignedSet
 from polygon_hf.hub.card import save_with_card
 from polygon_hf.inference.translator import Translator
-from polygon_hf.record import RECORD, DirectionScores, Record
+from polygon_hf.record import RECORD, DirectionScores, Record, is_word_by_word
 from polygon_hf.settings import EngineOptions
 from polygon_hf.storage import digest
 from polygon_hf.text.screening import lines_in_training
@@ -26,7 +26,8 @@ class Evaluator:
         self.folder, self.cache_dir = Path(model).expanduser(), cache_dir
         self.translate: Translate
         self.beams: int | None = None
-        if word_by_word := open_word_by_word(model):
+        if is_word_by_word(model):
+            word_by_word = open_word_by_word(model)
             self.translate, self.languages = word_by_word.translate, list(word_by_word.lexicon.words)
         else:
             translator = Translator(model, **asdict(engine))

@@ -15,14 +15,14 @@ from transformers.trainer_utils import TrainOutput
 
 from polygon_hf.bootstrap.lexicon import Lexicon
 from polygon_hf.bootstrap.products import Products
-from polygon_hf.bootstrap.stored import WORD_BY_WORD, store
+from polygon_hf.bootstrap.stored import store
 from polygon_hf.bootstrap.word_by_word import WordByWord
 from polygon_hf.errors import PolygonError
 from polygon_hf.evaluation.caveats import caveats
 from polygon_hf.evaluation.prepared import locate_prepared
 from polygon_hf.hub.card import save_with_card
 from polygon_hf.inference.files import MODEL_FILES
-from polygon_hf.record import OUTPUTS, Record
+from polygon_hf.record import OUTPUTS, WORD_BY_WORD, Record
 from polygon_hf.runs import models
 from polygon_hf.runs.arguments import PolygonTrainingArguments
 from polygon_hf.runs.findings import explain

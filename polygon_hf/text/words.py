@@ -26,6 +26,7 @@ _TIGHT = regex.compile(
     rf" (?=[.,;:!?%…\p{{Pe}}。、，！？]|['’]\p{{L}})|(?<=[¿¡\p{{Ps}}]|\p{{L}}['’]) "
     rf"|(?<=[{UNSPACED}ー。、，]\p{{M}}*) (?=[{UNSPACED}ー])"
 )
+_QUOTED = regex.compile(r'(["„“”]) ([^"„“”]+) (["„“”])')
 _INVISIBLE = regex.compile(r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff\p{Cs}]")
 _CONTENT = regex.compile(r"[\p{L}\p{N}]")
 
@@ -47,7 +48,7 @@ def split_words(sentence: str) -> list[str]:
 
 
 def join_words(words: Sequence[str]) -> str:
-    return _TIGHT.sub("", " ".join(words))
+    return _TIGHT.sub("", _QUOTED.sub(r"\1\2\3", " ".join(words)))
 
 
 def split_sentences(text: str, language: str) -> list[str]:
