@@ -18,6 +18,7 @@ from polygon_hf.model.graphs import Graphs
 from polygon_hf.model.marian import view_weights
 from polygon_hf.model.network import Dropout
 from polygon_hf.model.output import CLASSES, screened_top, top
+from polygon_hf.model.packing import Packed
 from polygon_hf.model.search import Strategy
 from polygon_hf.model.threads import side_by_side
 
@@ -147,6 +148,14 @@ def test_no_step_mixes_devices_or_waits_for_one(strategy):
             for first in (True, False):
                 search.step(first)
     assert {tensor.device.type for tensor in [*search.state(), model.model.shared.weight.grad]} == {"meta"}
+
+
+def test_training_on_another_device_meets_few_shapes():
+    shapes = set()
+    for seed in range(40):
+        packed = Packed(sentences(50 + seed % 12, seed), 2, torch.device("meta"), 4, 8)
+        shapes.add(tuple(x.shape for x in (packed.tokens, packed.key_mask(), *packed._move(3))))
+    assert len(shapes) <= 3
 
 
 def test_threads_share_out_the_batches_and_change_no_result():

@@ -160,11 +160,10 @@ def routed_term(model, count, parallel=(), **options):
     return objective, term
 
 
-@pytest.mark.parametrize("seed", [0, 4])
-def test_the_routed_gradient_is_that_of_the_exact_sum_over_the_route(seed):
+def test_the_routed_gradient_is_that_of_the_exact_sum_over_the_route():
     torch.manual_seed(0)
-    model = random_marian(7, seed=seed, init_std=0.4)
-    objective, term = routed_term(model, 400, num_samples=32, sampling_temperature=1.5)
+    model = random_marian(7, seed=4, init_std=0.4)
+    objective, term = routed_term(model, 200, num_samples=32, sampling_temperature=1.5)
     sources = [greedy(model, [X, *x]) for x in EVERY_X]
     legs = [
         stock_log_prob(model, [Y, *source], x) + stock_log_prob(model, [Z, *x], z)

@@ -71,7 +71,7 @@ def test_a_route_teaches_only_if_both_legs_are_clearly_stronger():
     assert uneven.needs()["a", "b"] > uneven.needs()["b", "c"]
     assert not measured({}, ab=2.0, ba=3.0, ac=1.9, ca=2.0, bc=2.8, cb=2.0).teachers  # b is merely hard
 
-    one_strong_leg = {"ab": 2.0, "ba": 2.5, "ac": 2.1, "ca": 2.0, "bc": 1.0, "cb": 1.0}
+    one_strong_leg = {"ab": 2.0, "ba": 2.5, "ac": 2.1, "ca": 1.5, "bc": 1.0, "cb": 1.0}
     assert not measured({}, **one_strong_leg).teachers
     assert measured({frozenset("ac"): 50_000}, **one_strong_leg).teachers["a", "b"] == "c"
 

@@ -9,7 +9,7 @@ import sacrebleu
 from huggingface_hub import ModelCard
 from running import trainer_of
 
-from polygon_hf import PolygonError
+from polygon_hf import PolygonError, Translator
 from polygon_hf.bootstrap.stored import open_word_by_word
 from polygon_hf.cli.configuration import training_settings
 from polygon_hf.evaluation.sets import name_sets
@@ -103,7 +103,7 @@ def test_evaluate_adds_to_a_run_and_writes_its_translations(polygon, run, text, 
     assert "word_by_word" not in new.out and "--cache_dir" in new.err
 
 
-def test_a_word_by_word_run_translates_from_its_folder_alone(polygon, tiny, text, run, tmp_path):
+def test_a_word_by_word_run_translates_from_its_folder_alone(polygon, tiny, text, tmp_path):
     arguments, folder = tiny("--word_by_word_only", "--test", *text.test[:2]), tmp_path / "run"
     polygon("train", *arguments)
     expected = Record.load(folder).test["en>fr"]["bleu"]
@@ -113,7 +113,13 @@ def test_a_word_by_word_run_translates_from_its_folder_alone(polygon, tiny, text
     assert Record.load(folder).tests["again"]["en>fr"]["bleu"] == expected and not (folder / "README.md").exists()
     everything = b"".join(path.read_bytes() for path in folder.rglob("*.*"))
     assert not any(line.encode() in everything for line in read(text.folder / "train.en"))
-    assert open_word_by_word(run) is None and open_word_by_word("tester/model") is None
+    lines = "".join(f"- <b>{line}</b> %s\n" for line in text.lines["en"]).encode()
+    drafts = polygon("translate", folder, "--src_lang", "en", "--tgt_lang", "fr", stdin=lines).out.splitlines()
+    plain = [draft.removeprefix("- <b>").removesuffix("</b> %s") for draft in drafts]
+    assert bleu(plain, text.lines["fr"]) == pytest.approx(expected, abs=1)
+    translator = Translator(folder)
+    assert "<i>homme</i>" in translator("The old <i>man</i> sees a dog.", "en", "fr")
+    assert next(iter(translator.detect(text.lines["fr"][0]))) == "fr"
 
     (folder / "word_by_word" / "table-0.npz").write_bytes(b"")
     polygon("evaluate", folder, *again, fails="missing or damaged")

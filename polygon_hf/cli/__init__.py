@@ -40,6 +40,7 @@ def _set_up_output() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # messages only: translations are written as UTF-8
     if not sys.warnoptions:
         warnings.simplefilter("ignore")
+        warnings.filterwarnings("default", module=r"torch\.cuda")  # such as that a driver is too old for the GPU
     logger = logging.getLogger("polygon_hf")
     logger.handlers, logger.propagate = [_AboveTheBar()], False
     logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)

@@ -30,7 +30,7 @@ class LexicalModel:
         """Tokens that show which letters and words the lexicon knows."""
         forms = [form for words in self.lexicon.words.values() for form in words.forms[1:KNOWN_WORDS]]
         letters = sorted(set("".join(forms)))
-        return Codec.train(letters, self.index, 2 * len(letters)).with_words(forms)
+        return Codec.train(letters, self.index, 2 * len(letters), whole_words=True).with_words(forms)
 
     def translate(
         self, sentences: Sequence[Sentence], source: str | None, target: str, n: int, search: SearchOptions

@@ -126,7 +126,7 @@ class Engine:
         if self.graphs:
             output = self._whole_output
         else:
-            output = Output(self.weights, to_device(masks.any(0).nonzero()[0], device))
+            output = Output(self.weights, to_device(np.flatnonzero(masks.any(0)), device))
             if len(languages) == 1:
                 return output, None
         bias = (~to_device(masks, device)[:, output.tokens] * NEVER).to(self.weights.dtype)
@@ -134,11 +134,11 @@ class Engine:
 
     def start(self, sources: list[list[int]], limits: list[int], strategy: Strategy) -> Search:
         """A search before its first step. For graphs it has one of few shapes, with the last sentence repeated."""
-        weights, steps, width = self.weights, max(limits), round_up(max(map(len, sources)), WIDTH_MULTIPLE)
+        weights, steps, width = self.weights, max(limits), WIDTH_MULTIPLE
         if self.graphs:
             extra = bucket(len(sources)) - len(sources)
             sources, limits = sources + sources[-1:] * extra, limits + [1] * extra
-            steps, width = min(bucket(steps), weights.max_length), bucket(width)
+            steps, width = min(bucket(steps), weights.max_length), bucket(max(map(len, sources)))
         source = Packed(sources, weights.heads, weights.device, width)
         decoder = Decoder(weights, source, strategy.beams, steps, static=self.graphs is not None)
         output, bias = self._output(sources)

@@ -33,7 +33,9 @@ class _Rearrange(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
-        return gradient.index_select(0, ctx.inverse).index_fill_(0, ctx.unused, 0), None, None, None
+        rows, unused = gradient.index_select(0, ctx.inverse), ctx.unused
+        rows = rows.index_fill_(0, unused.nonzero()[:, 0], 0) if rows.is_cpu else rows.masked_fill_(unused[:, None], 0)
+        return rows, None, None, None
 
 
 class _Move(NamedTuple):
@@ -41,12 +43,15 @@ class _Move(NamedTuple):
 
     pieces: Tensor  # for each slot
     slots: Tensor  # for each piece
-    padding: Tensor  # the slots that hold no piece
-    fillers: Tensor  # the pieces of no real token
+    padding: Tensor  # for each slot: whether it holds no piece
+    fillers: Tensor  # for each piece: whether it is of no real token
 
 
 class Packed:
-    """Token ids [tokens], and the moves between that layout and [sentences * heads, width]."""
+    """Token ids [tokens], and the moves between that layout and [sentences * heads, width].
+
+    On a GPU, every shape but that of `lengths` comes from a few buckets.
+    """
 
     def __init__(
         self,
@@ -56,12 +61,16 @@ class Packed:
         width_multiple: int,
         row_multiple: int = 1,
     ) -> None:
-        lengths = np.zeros(round_up(len(rows), row_multiple), np.int64)
+        def size(number: int, multiple: int) -> int:
+            rounded = round_up(number, multiple)
+            return rounded if device.type == "cpu" or multiple == 1 else bucket(rounded)
+
+        lengths = np.zeros(size(len(rows), row_multiple), np.int64)
         lengths[: len(rows)] = [len(row) for row in rows]
         self.heads, self.device = heads, device
-        self.rows, self.width = len(lengths), round_up(int(lengths.max()), width_multiple)
+        self.rows, self.width = len(lengths), size(int(lengths.max()), width_multiple)
         self.count = int(lengths.sum())
-        self.size = round_up(self.count, TOKEN_MULTIPLE)
+        self.size = size(self.count, TOKEN_MULTIPLE)
         # One copy to the device. After the real tokens come fillers, all at the first place of the first row.
         table = np.zeros((3, self.size), np.int64)
         table[0, : self.count] = np.fromiter(chain.from_iterable(rows), np.int64, self.count)
@@ -85,11 +94,11 @@ class Packed:
             row, position = self.row[:, None, None], self.positions[:, None, None]
             part, head = self._range(parts)[:, None], self._range(self.heads)
             slots = (((part * self.rows + row) * self.heads + head) * self.width + position).view(-1)
-            real = self.count * parts * self.heads
-            pieces = torch.full((parts * self.rows * self.heads * self.width,), -1, device=self.device)
-            pieces.index_copy_(0, slots[:real], self._range(real))
-            padding = torch.nonzero_static(pieces < 0, size=len(pieces) - real)[:, 0]
-            self._moves[parts] = _Move(pieces.clamp_(min=0), slots, padding, self._range(len(slots))[real:])
+            fillers = ~self.real.repeat_interleave(parts * self.heads)
+            spare = parts * self.rows * self.heads * self.width  # one slot more, which takes the fillers
+            pieces = torch.full((spare + 1,), -1, device=self.device)
+            pieces = pieces.scatter_(0, slots.masked_fill(fillers, spare), self._range(len(slots)))[:spare]
+            self._moves[parts] = _Move(pieces.clamp(min=0), slots, pieces < 0, fillers)
         return self._moves[parts]
 
     def spread(self, x: Tensor, parts: int) -> tuple[Tensor, ...]:

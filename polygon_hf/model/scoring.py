@@ -10,7 +10,7 @@ from torch import Tensor
 from polygon_hf.model.network import NO_DROPOUT, Dropout, decode, encode
 from polygon_hf.model.output import softmax
 from polygon_hf.model.packing import Packed
-from polygon_hf.model.weights import Weights
+from polygon_hf.model.weights import NEVER, Weights
 
 Row = tuple[list[int], list[int]]
 CHUNK = {"cpu": 1 << 22, "other": 1 << 26}  # logits computed at a time
@@ -87,6 +87,6 @@ def score(weights: Weights, rows: Sequence[Row], dropout: Dropout = NO_DROPOUT) 
 
 def _mean_logit(weights: Weights, hidden: Tensor) -> Tensor:
     """[tokens]: the mean logit of every token but <pad>, without the logits."""
-    share = torch.full_like(weights.target[:, 0], 1 / (len(weights.target) - 1))
-    share[-1] = 0
+    possible = (weights.output_bias > NEVER / 2).float()
+    share = possible / possible.sum()
     return hidden.float() @ (share @ weights.target) + share @ weights.output_bias.float()

@@ -13,6 +13,7 @@ from transformers import MarianMTModel
 from polygon_hf.bootstrap.tying import Ties
 from polygon_hf.model.device import to_device
 from polygon_hf.model.marian import mix_rows
+from polygon_hf.model.packing import bucket
 from polygon_hf.model.scoring import Row
 from polygon_hf.model.weights import Shortlist
 
@@ -68,6 +69,8 @@ class TiedEmbeddings:
         # Evenly spaced points fall on each token with its chance, in a time that does not grow with their number.
         sampled = self.cumulative.searchsorted(np.arange(random.random(), self.cumulative[-1]), "right")
         tokens = np.union1d(sampled, wanted[random.random(len(wanted)) < chance_if_wanted])
+        if not self.table.is_cpu:
+            tokens = np.pad(tokens, (0, bucket(len(tokens)) - len(tokens)), "edge")
         place = wanted.searchsorted(tokens)  # <pad> is wanted, and is the last
         missed = (1 - self.chance[tokens]) * np.where(wanted[place] == tokens, 1 - chance_if_wanted[place], 1)
         numbers, correction = (to_device(x, self.table.device) for x in (tokens, np.log1p(-missed).astype(np.float32)))
@@ -108,8 +111,8 @@ class TiedEmbeddings:
         self.learnt.index_add_(0, numbers, gradient.div_(size[:, None]), alpha=-rate)
         self._changed = True
 
-    def discard_gradient(self) -> None:
-        self._in_use.clear()
+    def gradients(self) -> list[Tensor]:
+        return [table.grad for _, table in self._in_use if table.grad is not None]
 
     def _take_gradient(self) -> tuple[np.ndarray, Tensor]:
         """The tokens that any rank has used, and the mean of the ranks' gradients for them."""
@@ -127,7 +130,7 @@ class TiedEmbeddings:
                 gradient.index_add_(0, to_device(everyone.searchsorted(tokens), device), table.grad)
         if ranks > 1:
             dist.all_reduce(gradient.div_(ranks))
-        self.discard_gradient()
+        self._in_use.clear()
         return everyone, gradient
 
     @torch.no_grad()

@@ -62,7 +62,7 @@ class Scorer(nn.Module):
         rate = self.marian.config.dropout if self.training else 0.0
 
         def score_part(number: int) -> tuple[Scores, Shortlist | None]:
-            own, seed = [rows[i] for i in parts[number]], seeds[number]
+            own, seed = [rows[i] for i in parts[number].tolist()], seeds[number]
             shortlist = self.embeddings.shortlist(own, np.random.default_rng(seed)) if self.embeddings else None
             weights = view_weights(self.marian, self.dtype, shortlist)
             return score(weights, own, Dropout(rate, Random(seed))), shortlist

@@ -108,7 +108,8 @@ class StepTrainer(CheckpointingTrainer):
         self.selection, self.guess = Selection(), LanguageGuesser(self.codec, parts.token_counts)
         self.notes: list[str] = []  # what went wrong, for the card
         self._values: dict[str, list[Tensor]] = defaultdict(list)
-        self._skipped = self._checked = 0
+        self._skipped = torch.zeros((), device=recipe.device)
+        self._checked = 0
         self._seconds_to_check = 0.0
 
     def snapshot(self) -> MarianMTModel:
@@ -233,31 +234,31 @@ class StepTrainer(CheckpointingTrainer):
         return loss
 
     def training_step(self, model: nn.Module, inputs: Any, num_items_in_batch: Any = None) -> Tensor:
-        """Gradients that are not finite are thrown away. They are already summed over ranks, so all ranks agree."""
         loss = super().training_step(model, inputs, num_items_in_batch)
         if self.accelerator.sync_gradients:
-            gradients = [p.grad for p in self.scorer.parameters() if p.grad is not None]
-            self._skipped = (
-                0 if torch.nn.utils.get_total_norm(gradients, foreach=True).isfinite() else self._skipped + 1
-            )
-            if self._skipped >= MAX_SKIPPED:
-                broken = [name for name, values in self._values.items() if not values[-1].isfinite()]
-                what = f"{' and '.join(broken)} loss" if broken else "gradient"
-                raise PolygonError(
-                    f"The {what} was not finite for {MAX_SKIPPED} steps in a row, "
-                    f"up to step {self.state.global_step + 1}. Try a lower --learning_rate, or --precision fp32."
-                )
-            if self._skipped and self.accelerator.scaler is None:  # a scaler skips the step itself
-                self.scorer.zero_grad()
-            self._step_embeddings()
+            self._drop_gradients_unless_finite()
+            if embeddings := self.parts.embeddings:
+                scaler = self.accelerator.scaler
+                embeddings.step(self.optimizer.param_groups[0]["lr"], scaler.get_scale() if scaler else 1.0)
         return loss.nan_to_num(0.0, 0.0, 0.0)
 
-    def _step_embeddings(self) -> None:
-        embeddings, scaler = self.parts.embeddings, self.accelerator.scaler
-        if embeddings and self._skipped:
-            embeddings.discard_gradient()
-        elif embeddings:
-            embeddings.step(self.optimizer.param_groups[0]["lr"], scaler.get_scale() if scaler else 1.0)
+    def _drop_gradients_unless_finite(self) -> None:
+        """They are already summed over ranks, so all ranks agree. A GPU is not waited for, and is asked seldom."""
+        gradients = [p.grad for p in self.scorer.parameters() if p.grad is not None]
+        broken = ~torch.nn.utils.get_total_norm(gradients, foreach=True).isfinite()
+        self._skipped = (self._skipped + 1) * broken
+        if broken.is_cpu and not broken:
+            return
+        if (broken.is_cpu or self.state.global_step % MAX_SKIPPED == 0) and self._skipped >= MAX_SKIPPED:
+            losses = [name for name, values in self._values.items() if not values[-1].isfinite()]
+            what = f"{' and '.join(losses)} loss" if losses else "gradient"
+            raise PolygonError(
+                f"The {what} was not finite for {MAX_SKIPPED} steps in a row, "
+                f"up to step {self.state.global_step + 1}. Try a lower --learning_rate, or --precision fp32."
+            )
+        of_embeddings = self.parts.embeddings.gradients() if self.parts.embeddings else []
+        for gradient in of_embeddings + ([] if self.accelerator.scaler else gradients):  # a scaler skips its own step
+            gradient.masked_fill_(broken, 0)
 
     def log(self, logs: dict[str, float], start_time: float | None = None) -> None:
         if "loss" in logs:
