@@ -1,6 +1,6 @@
-"""Memory, kills, a full disk, the time limit, ranks, languages and refusals, on generated text and the CPU.
+"""Memory, kills, a full disk, the time limit, ranks, many languages and refusals, on generated text and the CPU.
 
-    python benchmarks/scale.py [memory] [kills] [disk] [limit] [ranks] [languages] [refusals]
+    python benchmarks/scale.py [memory] [kills] [disk] [limit] [ranks] [languages] [lexicons] [refusals]
 
 It needs about 4 GB of disk, and uses only the loopback interface.
 """
@@ -9,16 +9,15 @@ import json
 import os
 import resource
 import socket
-import string
 import subprocess
 import sys
 import tempfile
 import time
-from itertools import accumulate
 from pathlib import Path
 from random import Random
 
 import psutil
+import synthetic
 from interruptions import disk, kills
 from measuring import POLYGON, measure, row, table
 
@@ -28,24 +27,8 @@ os.environ.update(CUDA_VISIBLE_DEVICES="", GLOO_SOCKET_IFNAME="lo")
 WORKLOADS = Path(__file__).with_name("workloads.py")
 
 
-def generate(folder: Path, languages: int, sentences: int, words: int, same_words: bool = False) -> list[str]:
-    """Random words with Zipf's frequencies, 14 to a sentence on average. Each sentence joins two stock halves."""
-    mono = []
-    for letter in string.ascii_lowercase[:languages]:
-        random = Random(0 if same_words else letter)
-        vocabulary = ["".join(random.choices(string.ascii_lowercase, k=random.randint(2, 8))) for _ in range(words)]
-        random.seed(letter)
-        random.shuffle(vocabulary)
-        cumulative = list(accumulate(1 / rank for rank in range(1, words + 1)))
-        halves = [
-            " ".join(random.choices(vocabulary, cum_weights=cumulative, k=random.randint(3, 11)))
-            for _ in range(min(sentences, 100_000))
-        ]
-        with (folder / letter).open("w") as file:
-            for _ in range(sentences // 1000):
-                file.writelines(map("{} {}.\n".format, random.choices(halves, k=1000), random.choices(halves, k=1000)))
-        mono.append(f"q{letter}={folder / letter}")
-    return mono
+def generate(folder: Path, languages: int, sentences: int, words: int) -> list[str]:
+    return synthetic.languages(folder, languages, sentences, words)[0]
 
 
 def memory(folder: Path) -> None:
@@ -132,21 +115,19 @@ def ranks(folder: Path) -> None:
 
 
 def languages(folder: Path) -> None:
-    """The languages rank one stock of words differently, so the vocabulary and the sentences' tokens stay the same."""
-    table("Languages, with the same model, vocabulary and sentence length", "Languages", "Seconds a step", "Peak MiB")
+    table("Languages of 5,000 sentences, with default objectives", "Languages", "Seconds a step", "Peak MiB")
     for count in (3, 10):
-        settings = {
-            "steps": 48,
-            "vocab_size": 6000,
-            "trilingual_weight": "0.5",
-            "warm_start": "0.5",
-            "embedding_init": "random",
-            "triangles": False,
-        }
-        measured = measure(
-            *steps(generate(folder, count, 5000, 1500, same_words=True), folder, lexicon_size=400, **settings)
-        )
+        settings = {"steps": 48, "warm_start": "0.5", "lexicon_size": 400}
+        measured = measure(*steps(generate(folder, count, 5000, 1500), folder, **settings))
         row(count, f"{measured.result['step']:.3f}", measured.mebibytes)
+
+
+def lexicons(folder: Path) -> None:
+    table("polygon lexicon, 7,000 sentences a language", "Languages", "Seconds", "Peak MiB")
+    for count in (4, 20):
+        places = ["--output_dir", folder / f"lexicon{count}", "--cache_dir", folder / f"cache{count}"]
+        measured = measure(*POLYGON, "lexicon", "--mono", *generate(folder, count, 7000, 5000), *places)
+        row(count, measured.seconds, measured.mebibytes)
 
 
 def refusals(folder: Path) -> None:
@@ -165,7 +146,7 @@ def refusals(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (memory, kills, disk, limit, ranks, languages, refusals)}
+    parts = {part.__name__: part for part in (memory, kills, disk, limit, ranks, languages, lexicons, refusals)}
     if set(sys.argv[1:]) - set(parts):
         sys.exit(__doc__)
     for part in sys.argv[1:] or parts:

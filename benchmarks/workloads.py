@@ -54,8 +54,10 @@ def train_ours(**settings) -> dict:
     raise AssertionError("training ended early")
 
 
-def train_stock(model: str, mono: list[str], batch: int, steps: int, precision: str) -> dict:
-    """Greedy `generate`, then forward and backward on back-translated and denoised batches of like length."""
+def train_baseline(loop: str, model: str, mono: list[str], batch: int, steps: int, precision: str) -> dict:
+    """Greedy decoding, then forward and backward on back-translated and denoised batches of like length."""
+    from baselines import Lean, Stock
+
     from polygon_hf.text.noise import Noise
 
     network, tokenizer = stock_model(model)
@@ -73,21 +75,17 @@ def train_stock(model: str, mono: list[str], batch: int, steps: int, precision: 
     def encode(texts):
         return tokenizer(texts, return_tensors="pt", padding=True).to(DEVICE)
 
+    baseline = {"stock": Stock, "lean": Lean}[loop](network)
     start = now()
     for code, other, lines in batches:
         with torch.autocast(DEVICE, torch.bfloat16, precision == "bf16"), torch.no_grad():
             inputs = encode([f">>{other}<< {line}" for line in lines])
-            generated = network.eval().generate(
-                **inputs, num_beams=1, max_length=inputs.input_ids.shape[1] * 3 // 2 + 6
-            )
+            generated = baseline.generate(inputs, inputs.input_ids.shape[1] * 3 // 2 + 6)
         labels = encode(lines).input_ids
-        labels[labels == tokenizer.pad_token_id] = -100
         noised = [" ".join(noise(line.split(), random)) for line in lines]
         for sources in (tokenizer.batch_decode(generated, skip_special_tokens=True), noised):
             with torch.autocast(DEVICE, torch.bfloat16, precision == "bf16"):
-                loss = network.train()(
-                    **encode([f">>{code}<< {s}" for s in sources]), labels=labels, use_cache=False
-                ).loss
+                loss = baseline.loss(encode([f">>{code}<< {source}" for source in sources]), labels)
             loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         optimizer.step()
@@ -108,26 +106,10 @@ def translator(system: str, model: str, precision: str, source: str, target: str
         pipe = pipeline("translation", model=model, src_lang=source, tgt_lang=target, device=DEVICE)
         return lambda lines: [result["translation_text"] for result in pipe(lines)]
     if system == "CTranslate2":
-        import ctranslate2
-        from tokenizers import Tokenizer
+        import with_ctranslate2
 
-        # Its fastest setting: one worker for each core when there are many sentences, and one for all when not.
-        threads = torch.get_num_threads()
-        many, one = (
-            ctranslate2.Translator(model, DEVICE, compute_type=precision, inter_threads=n, intra_threads=threads // n)
-            for n in (threads, 1)
-        )
-        bpe = Tokenizer.from_file(f"{model}/tokenizer.json")
-
-        def with_ctranslate2(lines):
-            sources = [encoding.tokens for encoding in bpe.encode_batch([f">>{target}<< {line}" for line in lines])]
-            longest = 3 * max(map(len, sources)) + 7
-            results = (many if len(lines) > 1 else one).translate_batch(
-                sources, beam_size=4, max_batch_size=32, max_decoding_length=longest
-            )
-            return [bpe.decoder.decode(result.hypotheses[0]) for result in results]
-
-        return with_ctranslate2
+        many, one = (with_ctranslate2.translator(model, target, DEVICE, many) for many in (True, False))
+        return lambda lines: (many if len(lines) > 1 else one)(lines)
     network, tokenizer = stock_model(model)
     network.to(torch.bfloat16 if precision == "bf16" else torch.float32)
     size = 32 if DEVICE == "cpu" else 256
@@ -143,9 +125,10 @@ def translator(system: str, model: str, precision: str, source: str, target: str
     return with_generate
 
 
-def translate(system: str, model: str, precision: str, test: list[str], count: int) -> dict:
+def translate(system: str, model: str, precision: str, test: list[str], count: int, threads: int | None = None) -> dict:
     from polygon_hf.evaluation.metrics import bleu_metric
 
+    torch.set_num_threads(threads or torch.get_num_threads())
     (source, path), (target, references) = (item.split("=", 1) for item in test)
     run, lines = translator(system, model, precision, source, target), list(islice(read_lines(path), count))
     start = now()
@@ -157,14 +140,6 @@ def translate(system: str, model: str, precision: str, test: list[str], count: i
         singles.append(now() - start)
     bleu = bleu_metric(target, True).corpus_score(outputs, [list(islice(read_lines(references), count))]).score
     return {"rate": rate, "one": 1000 * statistics.median(singles), "bleu": bleu}
-
-
-def prepare(mono: list[str]) -> dict:
-    from polygon_hf import PolygonTrainer, PolygonTrainingArguments
-
-    with tempfile.TemporaryDirectory() as folder:
-        PolygonTrainer(PolygonTrainingArguments(mono=mono, output_dir=f"{folder}/run", cache_dir=f"{folder}/cache"))
-    return {}
 
 
 if __name__ == "__main__":

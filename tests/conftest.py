@@ -84,6 +84,8 @@ def run(shared, text):
                 "128",
                 "--placeholder_rate",
                 "0.2",
+                "--fragment_rate",
+                "0.25",
                 "--keep_samples",
                 "--use_cpu",
             ]

@@ -11,7 +11,7 @@ import pytest
 import torch
 from scipy import sparse
 
-from polygon_hf.bootstrap import word_by_word
+from polygon_hf.bootstrap import bigrams, refinement, word_by_word
 from polygon_hf.bootstrap.embeddings import read_vec, train_fasttext
 from polygon_hf.bootstrap.evidence.alignment import aligned_words
 from polygon_hf.bootstrap.lexicon import Lexicon, Words
@@ -105,10 +105,10 @@ def test_word_by_word_search_and_sampling_against_enumeration():
     counts = random.integers(0, 9, (4, 4)).astype(float)
     sides = {code: Words(forms, counts.sum(1), np.arange(4), sparse.csr_array(counts)) for code, forms in words.items()}
     lexicon = Lexicon(sides, {("xx", "yy"): conditional(sparse.csr_array(joint))})
-    unigram, discount = counts.sum(0) / counts.sum(), word_by_word.DISCOUNT
-    bigram = ((counts - discount).clip(min=0) + discount * (counts > 0).sum(1, keepdims=True) * unigram) / counts.sum(
-        1, keepdims=True
-    )
+    unigram, totals = counts.sum(0) / counts.sum(), counts.sum(1, keepdims=True)
+    of_classes = (counts + bigrams.SMOOTH) / (totals * unigram + bigrams.SMOOTH)  # each word here is a class
+    freed = bigrams.DISCOUNT * (counts > 0).sum(1, keepdims=True)
+    bigram = ((counts - bigrams.DISCOUNT).clip(min=0) + freed * unigram * of_classes) / totals
     weights = {
         " ".join(words["yy"][j] for j in path): math.prod(joint[i, j] for i, j in zip((1, 3, 2), path, strict=True))
         * math.prod(bigram[i, j] / unigram[j] for i, j in itertools.pairwise((0, *path, 0)))
@@ -121,6 +121,35 @@ def test_word_by_word_search_and_sampling_against_enumeration():
     drawn = Counter(map(" ".join, translator.words(["a c b"] * 10_000, "xx", "yy", random)))
     for sentence, weight in weights.items():
         assert drawn[sentence] / 10_000 == pytest.approx(weight / sum(weights.values()), abs=0.015)
+
+
+def test_rare_words_agree_by_their_endings(monkeypatch):
+    monkeypatch.setattr(bigrams, "ALONE", 1)
+    vocabulary = Vocabulary.build(["bonas casas", "bonos libros", "altas", "muros", "mesas"] * 20)
+    model, index = bigrams.Bigrams(vocabulary.pairs(1), vocabulary.forms), vocabulary.index
+    agreeing, other = model(np.array(index["altas"]), np.array([index["mesas"], index["muros"]]))
+    assert agreeing > other + 1
+
+
+def test_expected_counts_against_enumeration(monkeypatch):
+    monkeypatch.setattr(refinement, "UNLIKELY", 0.05)
+    monkeypatch.setattr(refinement, "PAIRS_AT_ONCE", 7)
+    random = np.random.default_rng(0)
+    table = conditional(sparse.csr_array(random.random((6, 5)) ** 3 * (np.arange(6) != 2)[:, None]))
+    ours, theirs = (random.integers(0, 4, (size, size)).astype(float) for size in (6, 5))
+    model, chances, expected = (
+        bigrams.Bigrams(sparse.csr_array(theirs), list("abcde")),
+        table.toarray(),
+        np.zeros((6, 5)),
+    )
+    for first, second in zip(*ours.nonzero(), strict=True):
+        prior = np.outer(chances[first], chances[second])
+        posterior = prior * (prior > 0.05) * np.exp(0.5 * model(*np.indices((5, 5))))
+        posterior *= ours[first, second] / max(posterior.sum(), 1e-30) / 2
+        expected[first] += posterior.sum(1)
+        expected[second] += posterior.sum(0)
+    found = refinement.expected_counts(table, sparse.csr_array(ours), model, 0.5)
+    assert found.toarray() == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize("seeds", [[(i, i) for i in range(25)], []], ids=["seeded", "unseeded"])

@@ -287,5 +287,5 @@ def test_a_word_list_that_parts_in_the_wrong_place_is_noticed(save):
     with pytest.raises(PolygonError, match="a title"):
         checked("a.txt", "Sea gull\nice glace\n")
     for name, content in {"a.txt": phrases, "a.csv": "ice Glace, givre\nsea mer, océan\nbus car, autobus\n"}.items():
-        with pytest.raises(PolygonError, match="Put a tab"):
+        with pytest.raises(PolygonError, match="ut a tab"):
             checked(name, content)

@@ -224,7 +224,8 @@ def test_the_pipeline(run, text, fr, translator, tmp_path):
     assert len(pipe(lines[0], max_length=4)[0]["translation_text"].split()) <= 2
     torch.manual_seed(0)
     assert pipe(lines, do_sample=True, temperature=5.0) != expected
-    assert pipe(lines, do_sample=True, temperature=5.0, top_k=1) == pipe(lines, num_beams=1)
+    exact = pipeline("translation_en_to_fr", model=str(run), device="cpu", precision="fp32")
+    assert exact(lines, do_sample=True, temperature=5.0, top_k=1) == exact(lines, num_beams=1)
     assert pipeline("translation_en_to_fr", model=str(run), device="cpu")(lines) == expected
     pipe.save_pretrained(tmp_path)
     assert pipeline("translation", model=str(tmp_path), device="cpu")(f">>fr<< {lines[0]}") == expected[:1]
