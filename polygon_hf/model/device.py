@@ -31,7 +31,8 @@ def resolve_precision(name: str, device: torch.device) -> torch.dtype:
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        has_instructions = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        native = has_instructions and torch.ops.mkldnn._is_mkldnn_bf16_supported()  # oneDNN may be held to fewer
     return torch.bfloat16 if native else torch.float32
 
 

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from polygon_hf.model.packing import round_up
+from polygon_hf.model.packing import FINE, bucket, round_up
 from polygon_hf.model.weights import NEVER, Weights
 from polygon_hf.text.tokenizer import EOS_ID
 
@@ -29,11 +29,12 @@ class Output:
 
     def __init__(self, weights: Weights, columns: Tensor | None = None) -> None:
         weight, bias = weights.target, weights.output_bias.float()
+        size = len(weight) if columns is None else bucket(len(columns), FINE)  # so that matrix kernels are reused
         if columns is None:
-            columns = torch.arange(len(weight), device=weights.device)
-        extra = round_up(len(columns), CLASSES) - len(columns)
+            columns = torch.arange(size, device=weights.device)
+        extra = round_up(size, CLASSES) - len(columns)
         self.tokens = F.pad(columns, (0, extra), value=weights.pad)
-        weight, bias = weight[self.tokens], F.pad(bias[columns], (0, extra), value=NEVER)
+        weight, bias = weight.index_select(0, self.tokens), F.pad(bias[columns], (0, extra), value=NEVER)
         self.screens = weights.approximate and len(columns) >= FEWEST_TO_SCREEN
         if self.screens:  # logits round 0, so that all that matter are positive
             weight -= weight.mean(0)

@@ -12,15 +12,17 @@ from polygon_hf.model.device import to_device
 
 MASKED = -1e9
 TOKEN_MULTIPLE = 64  # few distinct shapes, so that compiled matrix kernels are reused
+COARSE, FINE = 2, 8  # for a GPU, which makes a graph for each shape, and for a CPU, which pays for the padding
 
 
 def round_up(number: int, multiple: int) -> int:
     return -(-number // multiple) * multiple
 
 
-def bucket(number: int) -> int:
-    """The next of 8, 16, 24, 32, 48, 64, 96 and so on. A GPU's graphs and kernels are made for each shape."""
-    return round_up(number, max(8, 1 << max(0, (number - 1).bit_length() - 2)))
+def bucket(number: int, sizes: int = COARSE) -> int:
+    """The next of so many `sizes` in each doubling: with 2, of 8, 16, 24, 32, 48, 64, 96 and so on."""
+    doubling = 1 << max(0, (number - 1).bit_length() - 1)
+    return round_up(number, max(8, doubling // sizes))
 
 
 class _Rearrange(torch.autograd.Function):

@@ -122,7 +122,7 @@ class Weights:
         return linear.plain(weight, bias, relu)
 
     def _fused(self, names: tuple[str, ...], kind: str) -> Tensor:
-        parts = [self._state[f"{name}.{kind}"] for name in names]
+        parts = [self._state[f"{name}.{kind}"].to(self.dtype) for name in names]
         return torch.cat(parts) if len(parts) > 1 else parts[0]
 
     def _linear(self, *names: str, relu: bool = False) -> Layer:

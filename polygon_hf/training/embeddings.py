@@ -13,7 +13,7 @@ from transformers import MarianMTModel
 from polygon_hf.bootstrap.tying import Ties
 from polygon_hf.model.device import to_device
 from polygon_hf.model.marian import mix_rows
-from polygon_hf.model.packing import bucket
+from polygon_hf.model.packing import COARSE, FINE, bucket
 from polygon_hf.model.scoring import Row
 from polygon_hf.model.weights import Shortlist
 
@@ -27,6 +27,7 @@ DECAY = 0.98  # of each feature's mean squared gradient
 # Gradients far below this move a feature little. Without it, being a sampled loser would move a rare word as
 # much as being seen, and it would drift away from its translations.
 FLOOR = 3e-4
+FOLDED_AT_ONCE = 8192  # tokens. A whole second table would come fresh from the system each time, which is slow.
 
 
 def _distinct(sentences: Iterable[list[int]]) -> np.ndarray:
@@ -69,8 +70,8 @@ class TiedEmbeddings:
         # Evenly spaced points fall on each token with its chance, in a time that does not grow with their number.
         sampled = self.cumulative.searchsorted(np.arange(random.random(), self.cumulative[-1]), "right")
         tokens = np.union1d(sampled, wanted[random.random(len(wanted)) < chance_if_wanted])
-        if not self.table.is_cpu:
-            tokens = np.pad(tokens, (0, bucket(len(tokens)) - len(tokens)), "edge")
+        size = bucket(len(tokens), FINE if self.table.is_cpu else COARSE)  # so that matrix kernels are reused
+        tokens = np.pad(tokens, (0, size - len(tokens)), "edge")
         place = wanted.searchsorted(tokens)  # <pad> is wanted, and is the last
         missed = (1 - self.chance[tokens]) * np.where(wanted[place] == tokens, 1 - chance_if_wanted[place], 1)
         numbers, correction = (to_device(x, self.table.device) for x in (tokens, np.log1p(-missed).astype(np.float32)))
@@ -136,7 +137,9 @@ class TiedEmbeddings:
     @torch.no_grad()
     def fold(self) -> None:
         if self._changed:
-            torch.add(self.start, mix_rows(self.features, self.learnt), out=self.table)
+            for first in range(0, len(self.table), FOLDED_AT_ONCE):
+                rows = slice(first, first + FOLDED_AT_ONCE)
+                torch.add(self.start[rows], mix_rows(self.features[rows], self.learnt), out=self.table[rows])
             self._changed = False
 
     def state(self) -> dict[str, Tensor]:

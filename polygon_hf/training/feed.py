@@ -25,6 +25,7 @@ from polygon_hf.training.recipe import Recipe
 from polygon_hf.training.schedules import Schedule
 
 ATTEMPTS = 20
+RELEASE_EVERY = 8  # blocks. More often keeps less memory, and the system must then hand it over again.
 COMMON = 2000  # tokens of a language that a back-translation may always use. More are slower.
 TRANSLATED_TOGETHER = 128  # sentences on a CPU. More share more work, but have more tokens to score.
 
@@ -60,7 +61,8 @@ class BatchQueue:
         random = Random(f"{args.seed} {args.process_index} {self.blocks}")
         torch.manual_seed(random.getrandbits(63))
         self.blocks += 1
-        release_memory()
+        if self.blocks % RELEASE_EVERY == 0:
+            release_memory()
         engine = cache(self._fresh_engine)
         # A short run needs fresh translations more often.
         steps = max(2, min(args.steps_per_generation, args.max_steps // 8))
