@@ -28,6 +28,7 @@ Allowed = Callable[[Sequence[list[int]], int], np.ndarray]
 WIDTH_MULTIPLE = 8
 HYPOTHESES = {"cpu": 512, "other": 4096}  # in a batch of sentences up to USUAL_WIDTH. Longer ones get fewer.
 USUAL_WIDTH = 24
+SHRINK_TO = 0.75  # of a batch. Dropping its finished sentences sooner saves steps, and copies the cache more often.
 CHECK_EVERY = 8  # steps between looks at a GPU's progress
 
 
@@ -154,7 +155,7 @@ class Engine:
         ]
 
     def _shrinking(self, search: Search, steps: int) -> tuple[Tensor, Tensor]:
-        """Drop finished sentences whenever a quarter of the batch has ended."""
+        """Drop finished sentences as they add up."""
         tokens, scores = torch.empty_like(search.tokens), torch.empty_like(search.scores)
         places = torch.arange(len(tokens), device=tokens.device)
         for step in range(steps):
@@ -164,7 +165,7 @@ class Engine:
             if not left:
                 break
             size = round_up(left, 8) if left > 8 else left
-            if size <= 0.75 * len(done):
+            if size <= SHRINK_TO * len(done):
                 tokens[places], scores[places] = search.tokens, search.scores
                 kept = done.byte().argsort(stable=True)[:size]
                 search.keep(kept)

@@ -2,6 +2,7 @@
 
 import platform
 from collections.abc import Callable
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -14,15 +15,37 @@ LARGEST_WEIGHT = 63  # a processor without VNNI adds two products in 16 bits, wh
 INPUT_ZERO = 128  # inputs are unsigned
 
 
+def product(rows: Tensor, columns: Tensor, bias: Tensor | None = None) -> Tensor:
+    """rows @ columns.T + bias, with no gradient. For float32, torch would use MKL, which is slow on AMD processors."""
+    if rows.dtype == torch.float32 and can_pack(rows.device, rows.dtype):
+        return torch.ops.mkldnn._linear_pointwise.default(rows, columns, bias, "none", [], "")
+    result = rows @ columns.T  # on a CPU, F.linear would first broadcast the bias, slowly
+    return result if bias is None else result.add_(bias)
+
+
+def weight_gradient(d_output: Tensor, x: Tensor) -> Tensor:
+    """d_output.T @ x. oneDNN wants a copy of its first factor, so that is the narrower one."""
+    if x.dtype == torch.float32 and x.shape[1] < d_output.shape[1]:
+        return product(x.T, d_output.T).T
+    return product(d_output.T, x.T)
+
+
+class _Linear(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        ctx.save_for_backward(x, weight)
+        return product(x, weight, bias)
+
+    @staticmethod
+    def backward(ctx: Any, d_output: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        x, weight = ctx.saved_tensors
+        return product(d_output, weight.T), weight_gradient(d_output, x).contiguous(), d_output.sum(0)
+
+
 def plain(weight: Tensor, bias: Tensor, relu: bool = False) -> Layer:
     """For any device, and the only one with gradients."""
-
-    def apply(x: Tensor) -> Tensor:
-        # On a CPU, F.linear would first broadcast the bias, slowly.
-        y = (x @ weight.T).add_(bias) if x.is_cpu else F.linear(x, weight, bias)
-        return y.relu_() if relu else y
-
-    return apply
+    multiply = _Linear.apply if weight.is_cpu else F.linear
+    return lambda x: multiply(x, weight, bias).relu_() if relu else multiply(x, weight, bias)
 
 
 def can_pack(device: torch.device, dtype: torch.dtype) -> bool:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from polygon_hf.model.linear import product, weight_gradient
 from polygon_hf.model.network import NO_DROPOUT, Dropout, decode, encode
 from polygon_hf.model.output import softmax
 from polygon_hf.model.packing import Packed
@@ -36,7 +37,7 @@ class Scores:
 
 def _distribution(hidden: Tensor, weight: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
     """Logits and probabilities."""
-    logits = (hidden @ weight.T).add_(bias)
+    logits = product(hidden, weight, bias)
     return logits, softmax(logits)
 
 
@@ -66,8 +67,8 @@ class _OutputLayer(torch.autograd.Function):
                 _, probabilities = _distribution(hidden[part], weight, bias)
             d_logits = probabilities.mul_(on_all[part, None]).to(hidden.dtype)
             d_logits[torch.arange(len(d_logits), device=hidden.device), targets[part]] += on_target[part]
-            d_hidden.append(d_logits @ weight)
-            d_weight.addmm_(d_logits.T, hidden[part])
+            d_hidden.append(product(d_logits, weight.T))
+            d_weight += weight_gradient(d_logits, hidden[part])
         return torch.cat(d_hidden), d_weight, None, None
 
 

@@ -10,6 +10,7 @@ from polygon_hf.model.output import Output
 from polygon_hf.text.tokenizer import EOS_ID
 
 NONE = -torch.inf  # the score of a hypothesis that does not exist
+FREE_LENGTH = 0.1  # far ahead is out of reach of a beam that grew by this share at no cost
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Strategy:
     beams: int = 1  # hypotheses for each sentence: the beam's width, or independent samples
     temperature: float = 0.0  # 0 searches; above 0 samples
     length_penalty: float = 1.0
+    best_only: bool = False  # end once the best hypothesis is far ahead. The others may then be missing.
 
 
 class Search:
@@ -120,6 +122,9 @@ class Beam(Search):
         self.running_scores.copy_(best)
         self.decoder.follow(parents)
         self.done |= at_limit | (best[:, :1] / divisor <= scores[:, -1:])
+        if self.strategy.best_only:
+            longer = (self.decoder.position * (1 + FREE_LENGTH)) ** self.strategy.length_penalty
+            self.done |= best[:, :1] / longer <= scores[:, :1]
 
     def _rows(self, index: Tensor) -> Tensor:
         return index[:, :, None].expand_as(self.tokens)

@@ -15,7 +15,8 @@ from polygon_hf.errors import PolygonError
 from polygon_hf.model import linear
 from polygon_hf.model.linear import Layer
 
-FEWEST_FOR_INT8 = 1 << 17  # weights. In a smaller layer, rounding the input takes longer than int8 saves.
+# Weights of a layer, by the precision that it would otherwise have. With fewer, rounding takes longer than int8 saves.
+FEWEST_FOR_INT8 = {torch.float32: 1 << 15, torch.bfloat16: 1 << 17}
 NEVER = -1e4  # an output bias that rules a token out, and is finite in fp16
 
 
@@ -107,13 +108,16 @@ class Weights:
 
     def output_layer(self, weight: Tensor, bias: Tensor) -> Layer:
         """For the decoder's states, with some or all rows of the target's table."""
-        if not (self.int8 and weight.numel() >= FEWEST_FOR_INT8):
+        if not self._rounds(weight):
             return self._layer(weight, bias)
         gain, shift = (self._state[f"{self._last_norm}.{kind}"].float().abs() for kind in ("weight", "bias"))
         return linear.bounded_int8(weight, bias, gain * math.sqrt(self.width) + shift, self.dtype)
 
+    def _rounds(self, weight: Tensor) -> bool:
+        return self.int8 and weight.numel() >= FEWEST_FOR_INT8[self.dtype]
+
     def _layer(self, weight: Tensor, bias: Tensor, relu: bool = False) -> Layer:
-        if self.int8 and weight.numel() >= FEWEST_FOR_INT8:
+        if self._rounds(weight):
             return linear.int8(weight, bias, relu)
         weight, bias = weight.to(self.dtype), bias.to(self.dtype)
         if self._packs:
