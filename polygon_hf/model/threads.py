@@ -18,17 +18,25 @@ MOST_WORKERS = 8  # more would wait for Python's lock
 _all_threads: ContextVar[int] = ContextVar("all_threads", default=0)
 
 
+def prefer_side_by_side() -> int:
+    """Leave half of the calling thread's share to `side_by_side` alone, and return the whole share.
+
+    An idle thread of torch's spins, and slows the jobs. One that sleeps is slow to wake for a small operation.
+    """
+    threads = thread_count()
+    _all_threads.set(threads)
+    torch.set_num_threads(max(1, threads // 2))
+    return threads
+
+
 @contextmanager
 def mostly_side_by_side() -> Iterator[None]:
-    """Leave half of the threads to `side_by_side` alone. An idle thread of torch's spins, and would slow the jobs."""
-    threads = torch.get_num_threads()
-    token = _all_threads.set(threads)
-    torch.set_num_threads(max(1, threads // 2))
+    threads = prefer_side_by_side()
     try:
         yield
     finally:
         torch.set_num_threads(threads)
-        _all_threads.reset(token)
+        _all_threads.set(0)
 
 
 def thread_count() -> int:

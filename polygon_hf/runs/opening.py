@@ -12,6 +12,7 @@ from filelock import FileLock
 
 from polygon_hf.errors import PolygonError
 from polygon_hf.hub.push import Repository
+from polygon_hf.model.threads import thread_count
 from polygon_hf.record import RECORD, Record
 from polygon_hf.runs import plan, recipe
 from polygon_hf.runs.arguments import PolygonTrainingArguments
@@ -59,7 +60,7 @@ def device_name(settings: TrainingSettings) -> str:
     if settings.device.type == "cuda":
         name = torch.cuda.get_device_name(settings.device)
     else:
-        name = f"{torch.get_num_threads()}-thread {platform.machine()} CPU"
+        name = f"{thread_count()}-thread {platform.machine()} CPU"
     return f"{settings.world_size} x {name}, {str(settings.dtype).removeprefix('torch.')}"
 
 

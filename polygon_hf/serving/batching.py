@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 from polygon_hf.errors import PolygonError
 from polygon_hf.inference.lines import Result
 from polygon_hf.inference.translator import Translator
+from polygon_hf.model.threads import prefer_side_by_side
 
 SHARE = 20_000  # characters of one request in a batch. Less lets short requests in sooner, and slows long ones.
 BATCH = 100_000  # characters in a batch
@@ -30,7 +31,7 @@ class _Job(NamedTuple):
 class Batcher:
     def __init__(self, translator: Translator) -> None:
         self.translator = translator
-        self._thread = ThreadPoolExecutor(1)
+        self._thread = ThreadPoolExecutor(1, initializer=prefer_side_by_side)
         self._waiting: list[_Job] = []
         self._arrived = asyncio.Event()
 

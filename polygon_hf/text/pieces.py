@@ -8,16 +8,15 @@ from pathlib import Path
 import sentencepiece
 
 Pieces = dict[str, float]  # each with its log-probability
-_SPACE = "▁"
 _OWN_PIECES = 3  # SentencePiece puts <unk>, <s> and </s> first
 
 
 def learn_pieces(counts: Mapping[str, int], size: int, longest: int) -> Pieces:
-    """Every character, and longer pieces up to `size` in all. A string may start with a space, and hold no other."""
+    """Every character, and longer pieces up to `size` in all. No string may hold a space."""
     model, characters = io.BytesIO(), {character for string in counts for character in string}
     with tempfile.TemporaryDirectory() as folder:
         table = Path(folder) / "counts.tsv"
-        table.write_text("".join(f"{string.replace(' ', _SPACE)}\t{n}\n" for string, n in counts.items()), "utf-8")
+        table.write_text("".join(f"{string}\t{n}\n" for string, n in counts.items()), "utf-8")
         sentencepiece.SentencePieceTrainer.train(
             input=[str(table)],
             input_format="tsv",
@@ -33,4 +32,4 @@ def learn_pieces(counts: Mapping[str, int], size: int, longest: int) -> Pieces:
             minloglevel=2,
         )
     learnt = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
-    return {learnt.id_to_piece(i).replace(_SPACE, " "): learnt.get_score(i) for i in range(_OWN_PIECES, len(learnt))}
+    return {learnt.id_to_piece(i): learnt.get_score(i) for i in range(_OWN_PIECES, len(learnt))}

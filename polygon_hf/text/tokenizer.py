@@ -27,11 +27,11 @@ BYTES = [f"<0x{byte:02X}>" for byte in range(256)]
 JOINER = "\x1f"
 _SYMBOL = r"[^\s\p{L}\p{M}\p{N}]"
 _NEEDS_JOINER = rf"(?<={_SYMBOL})(?=\p{{L}})|(?<={JOINER})"
-_PIECE = rf" \p{{L}}{{1,2}}['’]{JOINER}| ?[\p{{L}}\p{{M}}]{{1,40}}| ?\p{{N}}| ?{_SYMBOL}{JOINER}?|\s"
+LONGEST_WORD = 40
+_PIECE = rf" \p{{L}}{{1,2}}['’]{JOINER}| ?[\p{{L}}\p{{M}}]{{1,{LONGEST_WORD}}}| ?\p{{N}}| ?{_SYMBOL}{JOINER}?|\s"
 _RESERVED = PLACEHOLDERS + BLANK
 _LETTERS = regex.compile(r"[\p{L}\p{M}]+")
 PIECES = 6000  # beside whole words. More make rare words shorter, but each piece is then seen less.
-LONGEST_WORD = 40
 
 
 def language_token(language: str) -> str:
