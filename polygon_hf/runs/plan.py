@@ -4,7 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 from polygon_hf.bootstrap.materials import Materials
-from polygon_hf.runs.speed import Shape, sentence_length, sentences_a_minute
+from polygon_hf.runs.speed import SMALLEST, Shape, sentence_length, sentences_a_minute
 from polygon_hf.training.recipe import TrainingSettings
 from polygon_hf.training.schedules import Schedule
 
@@ -17,7 +17,7 @@ class Size(NamedTuple):
 
 # Within minutes, steps pay more than size does. Only the first two sizes have been tried on real text.
 SIZES = [
-    Size(Shape(192, 1, 2, 256), 0, 0),
+    Size(SMALLEST, 0, 0),
     Size(Shape(192, 2, 2, 512), 300_000, 10_000),
     Size(Shape(256, 3, 3, 1024), 1_500_000, 20_000),
     Size(Shape(384, 4, 3, 1536), 5_000_000, 200_000),

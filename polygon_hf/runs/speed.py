@@ -17,8 +17,9 @@ from polygon_hf.text.words import split_words
 
 SECONDS = 0.4  # of timed steps
 SCORED_TOKENS = 3300  # a usual shortlist
-# A run's time over that of its forward and backward passes: it also pads, generates, updates, checks and saves.
-WHOLE_RUN = 2.6
+# A whole run, in forward and backward passes: of its own model for generating, updating and checking too, and of
+# the smallest for the work that no shape changes, such as the lexicon's and the embeddings'.
+OWN_PASSES, SMALLEST_PASSES = 2.0, 1.4
 TOKENS_PER_CHARACTER = 0.6  # of a script without spaces
 SAMPLE = 300  # sentences of each language
 
@@ -28,6 +29,9 @@ class Shape(NamedTuple):
     encoder_layers: int
     decoder_layers: int
     ffn_dim: int
+
+
+SMALLEST = Shape(192, 1, 2, 256)
 
 
 def sentence_length(materials: Materials) -> int:
@@ -40,9 +44,15 @@ def sentence_length(materials: Materials) -> int:
     return round(fmean(tokens(s) for code in materials.languages for s in materials.sample(code, SAMPLE)))
 
 
-@cache
 def sentences_a_minute(shape: Shape, batch: int, length: int, device: torch.device, dtype: torch.dtype) -> float:
-    """For one process, from steps on a random model. On a CPU a batch is scored in halves, as in training."""
+    """For one process."""
+    own, smallest = (_seconds_a_sentence(one, batch, length, device, dtype) for one in (shape, SMALLEST))
+    return 60 / (OWN_PASSES * own + SMALLEST_PASSES * smallest)
+
+
+@cache
+def _seconds_a_sentence(shape: Shape, batch: int, length: int, device: torch.device, dtype: torch.dtype) -> float:
+    """Of a forward and backward pass of a random model. On a CPU a batch is scored in halves, as in training."""
     options = ModelOptions(**shape._asdict(), dropout=0.0, max_length=length)
     model, parts = build_model(options, SCORED_TOKENS, []).to(device), 2 if device.type == "cpu" else 1
     rows = [([1] * length, [1] * length)] * -(-batch // parts)
@@ -58,4 +68,4 @@ def sentences_a_minute(shape: Shape, batch: int, length: int, device: torch.devi
     while (seconds := time.perf_counter() - began) < SECONDS:
         side_by_side(pass_over, range(parts))
         steps += 1
-    return 60 * max(steps, 1) * parts * len(rows) / seconds / WHOLE_RUN
+    return seconds / (max(steps, 1) * parts * len(rows))
