@@ -32,7 +32,8 @@ class NeuralModel:
         beams = n if search.temperature else max(n, search.num_beams)
         tag, room = self.codec.tag(target), self.weights.max_length - 1
         limits = [min(room, search.max_new_tokens or 3 * len(sentence.ids) + 10) for sentence in sentences]
-        strategy = Strategy(beams, search.temperature, search.length_penalty, best_only=n == 1 and self.weights.approximate)
+        best_only = n == 1 and self.weights.approximate
+        strategy = Strategy(beams, search.temperature, search.length_penalty, best_only)
         found = self.generate([[tag, *sentence.ids] for sentence in sentences], limits, strategy)
         normalised = beams > 1 and not search.temperature
         if normalised:
