@@ -1,11 +1,13 @@
 """Forms, compounds, spelling, words with no counterpart, word order, and scripts without spaces."""
 
+from collections import Counter
 from itertools import product
 from random import Random
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from running import trainer_of
 from scipy import sparse
 
 from polygon_hf.bootstrap.evidence.spelling import Respeller
@@ -17,6 +19,7 @@ from polygon_hf.bootstrap.vocabulary import Vocabulary
 from polygon_hf.bootstrap.word_by_word import WordByWord
 from polygon_hf.text.splitting import WordSplitter
 from polygon_hf.text.tokenizer import Codec
+from polygon_hf.training.variety import RareWords
 
 
 def invent(random, count, syllables=3):
@@ -76,6 +79,38 @@ def test_between_relatives_an_unseen_word_is_respelt_and_a_name_is_not(grammar, 
     word = next(word for word in grammar.words if "g" in word)
     found = WordByWord(Lexicon.load(tmp_path)).translate([f"{word} tugogi Vagabo"], "xx", "yy")
     assert found == [f"{word.replace('g', 'h')} tuhohi Vagabo"]
+
+
+def test_rare_and_new_words_take_the_places_of_words_with_their_endings():
+    forms = ["\n", "common", "pennon", "ribbon", "Gibbon", "badger"]
+    rare = RareWords(Words(forms, np.array([99, 99, 1, 2, 1, 1]), np.arange(6), sparse.csr_array((6, 6))))
+    random = Random(0)
+    found = Counter(rare.put_into("Simon saw a common thing on it.", random) for _ in range(400))
+    words = ["common", "pennon", "ribbon", "penbon", "ribnon"]
+    assert set(found) == {f"Simon saw a {word} thing on it." for word in words}
+    assert 270 < found["Simon saw a common thing on it."] < 330
+
+
+def test_between_relatives_the_lexicon_keeps_more_sentences_and_teaches_no_copying(grammar, tiny, tmp_path):
+    """Only a name may stand in a source as it does in the target."""
+    rare = [[word] for word in invent(Random(1), 300, 4)]
+    for code, letter in (("en", "g"), ("fr", "h")):
+        sentences = lines(grammar.draw(1500) + rare)
+        (tmp_path / code).write_text("\n".join(sentences).replace("g", letter), "utf-8")
+    options = ["--warm_start", 0.2, "--name_rate", 1, "--per_device_train_batch_size", 100]
+    arguments = tiny(*options)
+    arguments[1:3] = [f"{code}={tmp_path / code}" for code in ("en", "fr")]
+    trainer = trainer_of(arguments)
+    terms = [term for _ in range(8) for term in trainer.feed.next(0.5)]
+    rows = Counter(term.objective for term in terms for _ in term.examples)
+    assert rows["warm_start"] > 1.5 * rows["back_translation"] > 0
+
+    warm = [example.rows[0] for term in terms if term.objective == "warm_start" for example in term.examples]
+    targets = trainer.codec.decode([target for source, target in warm if source[0] == trainer.codec.tag("en")])
+    words = {word for target in targets for word in target.split()[1:]}
+    assert any("h" in word for word in words if word.istitle())
+    assert not any("h" in word for word in words if word.islower())
+    assert any("g" in word and word not in (tmp_path / "en").read_text("utf-8") for word in words if word.islower())
 
 
 def test_unseen_words_lean_on_known_ones():

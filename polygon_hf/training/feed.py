@@ -22,18 +22,22 @@ from polygon_hf.training.edges import SENTENCES
 from polygon_hf.training.objectives.base import Block, Example
 from polygon_hf.training.parts import TrainingParts
 from polygon_hf.training.recipe import Recipe
+from polygon_hf.training.sampler import Draw
 from polygon_hf.training.schedules import Schedule
 
 ATTEMPTS = 20
 RELEASE_EVERY = 8  # blocks. More often keeps less memory, and the system must then hand it over again.
 COMMON = 2000  # tokens of a language that a back-translation may always use. More are slower.
 TRANSLATED_TOGETHER = 128  # sentences on a CPU. More share more work, but have more tokens to score.
+# Of the lexicon's share between close relatives. It respells a rare word where the model would learn to copy it.
+RELATIVES_POWER = 0.25
 
 
 class BatchQueue:
     def __init__(self, args: Recipe, parts: TrainingParts) -> None:
         self.args, self.parts = args, parts
         self.warm_start = Schedule(args.warm_start if parts.monolingual else 0)
+        self.relatives = set(parts.word_by_word.lexicon.respelling if parts.word_by_word else ())
         self.blocks = 0
         self.pending: deque[Batch] = deque()
         self._engine: Engine | None = None
@@ -86,9 +90,14 @@ class BatchQueue:
             parts.edges.update(reconstruction_losses(texts, block, engine()), self.blocks)
         block.teachers, needs = (parts.edges.teachers, parts.edges.needs()) if parts.edges else ({}, None)
         for draw in parts.sampler.draw(size, random, needs) if parts.monolingual else ():
-            known = {draw.language, draw.other} <= parts.inherited
-            (block.warm if not known and random.random() < share else block.online).append(draw)
+            (block.warm if self._is_warm(draw, share, random) else block.online).append(draw)
         return deal(plan_block(parts.objectives, block, engine), steps, args.alternate_objectives, random)
+
+    def _is_warm(self, draw: Draw, share: float, random: Random) -> bool:
+        """Whether the lexicon is to back-translate this sentence."""
+        if {draw.language, draw.other} <= self.parts.inherited:
+            return False
+        return random.random() < (share**RELATIVES_POWER if (draw.language, draw.other) in self.relatives else share)
 
     @torch.no_grad()
     def _fresh_engine(self) -> Engine:

@@ -12,7 +12,7 @@ from polygon_hf.text.noise import Noise
 from polygon_hf.text.words import join_words
 from polygon_hf.training.objectives.base import Block, Objective, Plan
 from polygon_hf.training.sampler import Draw
-from polygon_hf.training.variety import Inventor, fragment, title_case
+from polygon_hf.training.variety import Inventor, RareWords, fragment, title_case
 
 HEADLINES = 0.25  # sources in Title Case, for each fragment
 FURTHEST_MOVE = 30  # words
@@ -28,6 +28,8 @@ class WarmStart(Objective):
         super().__init__(options)
         self.word_by_word = word_by_word
         self.inventors = {code: Inventor(words.forms) for code, words in word_by_word.lexicon.words.items()}
+        relatives = {code for code, _ in word_by_word.lexicon.respelling}
+        self.rare = {code: RareWords(word_by_word.lexicon.words[code]) for code in relatives}
 
     def plan(self, block: Block) -> Plan:
         yield []
@@ -54,9 +56,11 @@ class WarmStart(Objective):
         return replace(noise, shuffle=max(noise.shuffle, round(FURTHEST_MOVE * unlikeness**2)))
 
     def _vary(self, draw: Draw, random: Random) -> Draw:
-        text = draw.text
+        text, related = draw.text, (draw.language, draw.other) in self.word_by_word.lexicon.respelling
+        if related:  # only there is the lexicon right about rare words, and able to respell new ones
+            text = self.rare[draw.language].put_into(text, random)
         if random.random() < self.options.fragment_rate:
             text = fragment(self.word_by_word.splitters[draw.language](text), random)
         if random.random() < self.options.name_rate:  # spelt as the source's language would
-            text = self.inventors[draw.other].put_into(text, random)
+            text = self.inventors[draw.other].put_into(text, random, names_only=related)
         return draw._replace(text=text)
