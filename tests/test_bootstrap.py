@@ -12,7 +12,7 @@ import torch
 from scipy import sparse
 
 from polygon_hf.bootstrap import bigrams, refinement, word_by_word
-from polygon_hf.bootstrap.embeddings import read_vec, train_fasttext
+from polygon_hf.bootstrap.embeddings import read_vec, token_vectors, word_vectors
 from polygon_hf.bootstrap.evidence.alignment import aligned_words
 from polygon_hf.bootstrap.lexicon import Lexicon, Words
 from polygon_hf.bootstrap.mapping import learn_rotation, standardise
@@ -86,6 +86,17 @@ def test_word_lists_and_vectors_overrule_the_counts(polygon, text, tmp_path):
     assert table(tmp_path / "c" / "en-fr.tsv").items() >= swapped.items()
     polygon(*given, "--output_dir", tmp_path / "d")  # beside the counts, they win some words
     assert table(tmp_path / "d" / "en-fr.tsv").items() & swapped.items()
+
+
+def test_a_word_too_rare_for_a_vector_neither_gets_nor_is_a_translation(polygon, text, tmp_path):
+    for code, word in (("en", "quokka"), ("fr", "wombat")):
+        sentences = (text.folder / f"train.{code}").read_text("utf-8")
+        (tmp_path / code).write_text(sentences.replace(".", f" {word}.", 3), "utf-8")
+    mono = [f"{code}={tmp_path / code}" for code in ("en", "fr")]
+    polygon("lexicon", "--mono", *mono, "--lexicon", "vectors", "--output_dir", tmp_path / "out")
+    found = table(tmp_path / "out" / "en-fr.tsv")
+    assert "quokka" not in found and "wombat" not in found.values()
+    assert found.keys() >= RIGHT.keys()
 
 
 def test_neighbours_are_counted_within_sentences():
@@ -167,8 +178,9 @@ def test_parallel_sentences_give_their_words(text):
     assert sum(fr.words[best[en.index[word]]] == right for word, right in RIGHT.items()) >= 7
 
 
-def test_fasttext_is_reproducible(text):
-    first, second = (train_fasttext((line.split() for line in text.lines["en"]), 1) for _ in range(2))
+@pytest.mark.parametrize("learn", [token_vectors, word_vectors])
+def test_fasttext_is_reproducible(text, learn):
+    first, second = (learn((line.split() for line in text.lines["en"]), 1) for _ in range(2))
     assert np.isfinite(first.matrix).all() and (first.matrix == second.matrix).all()
 
 

@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import fasttext
 import numpy as np
@@ -14,8 +14,7 @@ from polygon_hf.text.tokenizer import Codec
 from polygon_hf.text.words import normalise
 
 WIDTH = 96
-TOKEN_BUDGET = 3_000_000  # tokens read in all epochs together
-MAX_EPOCHS = 8
+TOKENS_READ = 1_500_000
 
 
 class Vectors(NamedTuple):
@@ -23,34 +22,40 @@ class Vectors(NamedTuple):
     matrix: np.ndarray  # [words, width]
 
 
-def train_fasttext(lines: Iterable[Sequence[str]], seed: int) -> Vectors:
-    """Skip-gram vectors of units that hold no spaces. One thread, since only that is reproducible."""
+def _skip_gram(lines: Iterable[Sequence[str]], seed: int, budget: int, most_epochs: int, **settings: float) -> Any:
+    """Of units that hold no spaces, for about `budget` tokens in all. One thread, since only that is reproducible."""
     kept, count = [], 0
     for units in lines:
         kept.append(" ".join(units))
-        if (count := count + len(units) + 1) >= TOKEN_BUDGET // 2:
+        if (count := count + len(units) + 1) >= TOKENS_READ:
             break
     np.random.default_rng(seed).shuffle(kept)
     with tempfile.TemporaryDirectory() as folder:
         text = Path(folder) / "text"
         text.write_text("\n".join(kept) + "\n", encoding="utf-8")
-        epochs = max(1, min(MAX_EPOCHS, TOKEN_BUDGET // count))
-        model = fasttext.train_unsupervised(
-            str(text),
-            dim=WIDTH,
-            epoch=epochs,
-            ws=4,
-            lr=0.1,
-            t=1e-3,
-            minCount=1,
-            minn=3,
-            maxn=5,
-            bucket=100_000,
-            thread=1,
-            verbose=0,
-        )
+        epochs = max(1, min(most_epochs, budget // count))
+        return fasttext.train_unsupervised(str(text), epoch=epochs, t=1e-3, thread=1, verbose=0, **settings)
+
+
+def token_vectors(lines: Iterable[Sequence[str]], seed: int) -> Vectors:
+    """One for every token. Runs of letters link the tokens of different languages."""
+    model = _skip_gram(lines, seed, 3_000_000, 8, dim=WIDTH, ws=4, lr=0.1, minCount=1, minn=3, maxn=5, bucket=100_000)
     words = [word for word in model.words if word != fasttext.EOS]
     return Vectors(words, np.stack([model.get_word_vector(word) for word in words]))
+
+
+def word_vectors(lines: Iterable[Sequence[str]], seed: int) -> Vectors:
+    """Of one language, to be mapped onto another's, which runs of letters and rare words would only disturb.
+
+    A word's vector as a context stands beside its own. On little text that places function words far better than
+    twice the width does.
+    """
+    model = _skip_gram(lines, seed, 4_000_000, 40, dim=WIDTH // 2, ws=5, lr=0.05, minCount=5, maxn=0)
+    words = model.words
+    halves = [matrix[: len(words)] for matrix in (model.get_input_matrix(), model.get_output_matrix())]
+    matrix = np.hstack([half / np.linalg.norm(half, axis=1, keepdims=True).clip(min=1e-12) for half in halves])
+    kept = [i for i, word in enumerate(words) if word != fasttext.EOS]
+    return Vectors([words[i] for i in kept], matrix[kept])
 
 
 def joint_embeddings(samples: Sequence[Sequence[str]], codec: Codec, seed: int) -> np.ndarray:
@@ -60,7 +65,7 @@ def joint_embeddings(samples: Sequence[Sequence[str]], codec: Codec, seed: int) 
         names[i] = "".join(c if c > " " else chr(0x2400 + ord(c)) for c in token)
     longest = max(map(len, samples))
     turns = ([s for sample in samples for s in sample[start : start + 500]] for start in range(0, longest, 500))
-    words, matrix = train_fasttext(([names[i] for i in ids[:-1]] for turn in turns for ids in codec.encode(turn)), seed)
+    words, matrix = token_vectors(([names[i] for i in ids[:-1]] for turn in turns for ids in codec.encode(turn)), seed)
     table, index = np.zeros((len(codec), WIDTH), np.float32), {name: i for i, name in enumerate(names)}
     table[[index[word] for word in words]] = matrix - matrix.mean(0)
     return table

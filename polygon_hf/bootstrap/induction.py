@@ -17,7 +17,7 @@ from polygon_hf.bootstrap.forms import FormMatcher, best_partners, joint_table, 
 from polygon_hf.bootstrap.lexicon import CANDIDATES, Lexicon, Match
 from polygon_hf.bootstrap.matching import Matcher, isolate_boundary
 from polygon_hf.bootstrap.routes import Routes, pairs_to_match
-from polygon_hf.bootstrap.tables import conditional
+from polygon_hf.bootstrap.tables import conditional, scale_both
 from polygon_hf.model.threads import side_by_side
 
 TEMPERATURE = 0.06
@@ -65,17 +65,22 @@ def by_counts(families: Mapping[str, Families], sources: Sequence[Evidence], see
 
     matches = match_all(pairs_to_match(families, known))
     routes = Routes(families, matches)
-    if triangles:
-        matches |= match_all([pair for pair in matches if routes.trust(*pair) >= LEAST_TRUST], routes)
+    if taught := [pair for pair in matches if triangles and routes.trust(*pair) >= LEAST_TRUST]:
+        matches |= match_all(taught, routes)
         routes = Routes(families, matches)
     return Lexicon.assemble(families, {p: matches.get(p) or routes.in_place_of_a_match(*p) for p in every_pair})
 
 
 def by_vectors(families: Mapping[str, Families], vectors: MappedVectors) -> Lexicon:
-    """Nearest neighbours alone, as the published systems have it."""
+    """Nearest neighbours alone, as the published systems have it. A word with no vector gets no row."""
     matches = {}
     for a, b in combinations(families, 2):
-        joint = _family_table(isolate_boundary(vectors.nearness(a, b)), families[a], families[b])
+        rows, columns = (vectors.spaces[code].any(1) for code in (a, b))
+        scores = vectors.nearness(a, b).masked_fill_(~(rows[:, None] & columns), -100)
+        rows[0] = columns[0] = True  # the sentence boundary
+        joint = _family_table(isolate_boundary(scores), families[a], families[b])
+        joint = scale_both(joint, rows.numpy(), columns.numpy())
+        joint.eliminate_zeros()
         matches[a, b] = Match(families[a].members @ joint @ families[b].members.T)
     return Lexicon.assemble(families, matches, bigrams=False)
 

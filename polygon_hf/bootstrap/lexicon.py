@@ -43,6 +43,10 @@ class Words:
     bigrams: sparse.csr_array  # counts of neighbours
     pieces: Pieces = field(default_factory=dict)  # the words of a script without spaces
 
+    def index(self) -> dict[str, int]:
+        """The number of each word in lower case. Of two that differ only in case, the commoner."""
+        return {form.lower(): number for number, form in reversed(list(enumerate(self.forms)))}
+
 
 @dataclass
 class Lexicon:

@@ -8,7 +8,8 @@ from torch import Tensor
 
 from polygon_hf.bootstrap.matching import csls, mutual_best
 
-WORDS = 3000  # the most frequent, which take part
+# The most frequent words take part. Narrow vectors come from little text, and there the rarer ones are noise.
+FEWEST_WORDS, WORDS_PER_DIMENSION = 1200, 10
 KEEP = (0.1,) * 8 + (0.2,) * 6 + (0.4,) * 4 + (0.8,) * 2 + (1.0,) * 5  # share of scores seen at each iteration
 
 
@@ -32,7 +33,8 @@ def _unseeded(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
 
 def learn_rotation(x: Tensor, y: Tensor, seeds: Sequence[tuple[int, int]], seed: int = 0) -> Tensor:
     """W such that the rows of x W lie near their translations in y. Rows are unit vectors, frequent words first."""
-    frequent = [v[v.any(1)][:WORDS] for v in (x, y)]  # a zero row is a word that has no vector
+    words = max(FEWEST_WORDS, WORDS_PER_DIMENSION * x.shape[1])
+    frequent = [v[v.any(1)][:words] for v in (x, y)]  # a zero row is a word that has no vector
     if not seeds:
         x, y = frequent
     first, second = torch.tensor(seeds).T if seeds else _unseeded(x, y)

@@ -29,7 +29,7 @@ from polygon_hf.text.tokenizer import Codec
 
 logger = logging.getLogger(__name__)
 
-METHOD = 7  # raise when a result here changes, so that caches are rebuilt
+METHOD = 8  # raise when a result here changes, so that caches are rebuilt
 ENCODED_AT_ONCE = 5000
 FEW_ENTRIES = 24  # such a word list only corrects its own rows. A longer one guides the matching of all the others.
 WHOLE_ENTRIES = 3000  # of each direction's listed words, so many at most get tokens of their own
@@ -110,7 +110,7 @@ class Products:
     def lexicon_folder(self) -> Path:
         def build(folder: Path) -> None:
             matched = Lexicon.load(self._matched)
-            self._check_word_lists({code: set(map(str.lower, words.forms)) for code, words in matched.words.items()})
+            self._check_word_lists({code: words.index() for code, words in matched.words.items()})
             corrected(matched, self.materials.listed).save(folder)
 
         return self._cached("corrections", self._lexicon_key, build) if self.materials.listed else self._matched

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from scipy import sparse
 from torch import Tensor
 
-from polygon_hf.bootstrap.embeddings import train_fasttext
+from polygon_hf.bootstrap.embeddings import word_vectors
 from polygon_hf.bootstrap.evidence.base import Evidence
 from polygon_hf.bootstrap.families import Families
 from polygon_hf.bootstrap.mapping import learn_rotation, standardise
@@ -39,7 +39,7 @@ class MappedVectors(Evidence):
         for code in self.languages:
             heads = self.families[code].heads
             lines = (heads.split(sentence.lower()) for sentence in self.materials.sample(code))
-            words, matrix = self.materials.vectors.get(code) or train_fasttext(lines, self.options.seed)
+            words, matrix = self.materials.vectors.get(code) or word_vectors(lines, self.options.seed)
             rows = {word: i for i, word in enumerate(words)}
             space = F.pad(standardise(torch.from_numpy(matrix)), (0, 0, 0, 1))
             space = space[[rows.get(word, -1) for word in heads.words]]
