@@ -37,7 +37,7 @@ class Verdict(NamedTuple):
 
 class _Language:
     def __init__(self, words: Words, text: Sequence[str], held_out: Sequence[str]) -> None:
-        self.index = {form.lower(): number for number, form in reversed(list(enumerate(words.forms)))}
+        self.index = words.index()
         self.split, self.forms = WordSplitter(words.pieces), words.forms
         self.content = _content_families(words)
         judged = text[ONE_IN - 1 :: ONE_IN]

@@ -21,10 +21,7 @@ NEARNESS = 8.0  # how fast a weight falls with the distance of two words, as a s
 class LexicalModel:
     def __init__(self, word_by_word: WordByWord) -> None:
         self.word_by_word, self.lexicon = word_by_word, word_by_word.lexicon
-        self.index = {
-            code: {form.lower(): number for number, form in reversed(list(enumerate(words.forms)))}
-            for code, words in self.lexicon.words.items()
-        }
+        self.index = {code: words.index() for code, words in self.lexicon.words.items()}
 
     def codec(self) -> Codec:
         """Tokens that show which letters and words the lexicon knows."""

@@ -72,7 +72,7 @@ def check(args: TrainingSettings, started: float) -> Check:
         return Check(_texts(materials, {}), pairs, None)
     asked = with_inherited(args, inputs.base)
     recipe = Recipe(asked, plan.choose(asked, materials))
-    too_long = count_too_long(materials, prepare(recipe, materials, inputs.base).codec, recipe.max_length)
+    too_long = count_too_long(materials, prepare(recipe, products, inputs.base).codec, recipe.max_length)
     preparation = (start_up + _seconds_from_the_cache(recipe)) / 60
     passes, advised = plan.forecast(asked, materials, max(0.0, (args.max_minutes or 0) - preparation))
     shown = round(passes, 2) if args.max_minutes else None
@@ -92,7 +92,7 @@ def _seconds_from_the_cache(recipe: Recipe) -> float:
     began = time.time()
     with _quietly():
         inputs = read_inputs(recipe)
-        prepare(recipe, inputs.materials, inputs.base)
+        prepare(recipe, Products(inputs.materials), inputs.base)
     return time.time() - began
 
 

@@ -1,6 +1,7 @@
 """Chooses the settings that were left open, to suit the text, the device and the time."""
 
 import math
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from polygon_hf.bootstrap.materials import Materials
@@ -56,10 +57,14 @@ class _Budget:
         elif args.max_minutes:
             self.most = max(self.most, MAX_EPOCHS * self.text)
 
+    @cached_property
+    def length(self) -> int:
+        return sentence_length(self.materials)
+
     def speed(self, shape: Shape) -> float:
         """Sentences a minute, of all processes."""
         args = self.args
-        own = sentences_a_minute(shape, self.batch, sentence_length(self.materials), args.device, args.dtype)
+        own = sentences_a_minute(shape, self.batch, self.length, args.device, args.dtype)
         adds_rows = self.partners > 1 and args.trilingual_form != "routed" and Schedule(args.trilingual_weight)
         cost = (TRILINGUAL_COST if adds_rows else 1) + PARALLEL_COST * self.parallel_weight
         return own * args.world_size / cost

@@ -36,17 +36,17 @@ KNOWN_COUNT, WHOLE_WORDS = 5, 0.9  # of the running words seen so often, this sh
 
 
 def prepare(
-    recipe: Recipe, materials: Materials, base: StoredModel | None, ready: tuple[MarianMTModel, Codec] | None = None
+    recipe: Recipe, products: Products, base: StoredModel | None, ready: tuple[MarianMTModel, Codec] | None = None
 ) -> TrainingParts:
     """`base` is the model of --init_from. `ready` is a model to use as it is: a checkpoint's, or the user's."""
     assert recipe.vocab_size
-    products = Products(materials)
+    materials = products.materials
     inherited = base.codec if base else None
     codec = ready[1] if ready else products.codec(recipe.vocab_size, recipe.ties_embeddings, inherited)
     token_counts = products.token_counts(codec)
     word_by_word = WordByWord(products.lexicon) if recipe.lexicon_init or Schedule(recipe.warm_start) else None
     counts = np.sum(list(token_counts.values()), 0)
-    ties = products.ties(codec) if recipe.lexicon_init else None
+    ties = products.ties(codec) if recipe.ties_embeddings or (recipe.lexicon_init and not ready) else None
     if ready:
         model = ready[0]
     else:

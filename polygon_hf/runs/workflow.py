@@ -223,10 +223,11 @@ def _build_parts(
         ready = models.own_model(model, tokenizer, recipe, inputs.materials.languages)
     elif stored:
         ready = models.stored_model(stored, recipe)
-    parts = prepare(recipe, inputs.materials, inputs.base, ready)
+    products = Products(inputs.materials)
+    parts = prepare(recipe, products, inputs.base, ready)
     if not run.record.finished:
         _warn_of_long_sentences(run, parts.codec)
-    _note_preparation(run, Products(inputs.materials), parts.word_by_word.lexicon if parts.word_by_word else None)
+    _note_preparation(run, products, parts.word_by_word.lexicon if parts.word_by_word else None)
     if objectives is None:
         return parts
     chosen = list(objectives(list(parts.objectives)) if callable(objectives) else objectives)
