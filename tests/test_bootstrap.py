@@ -16,6 +16,7 @@ from polygon_hf.bootstrap.embeddings import read_vec, token_vectors, word_vector
 from polygon_hf.bootstrap.evidence.alignment import aligned_words
 from polygon_hf.bootstrap.lexicon import Lexicon, Words
 from polygon_hf.bootstrap.mapping import learn_rotation, standardise
+from polygon_hf.bootstrap.reordering import Swaps
 from polygon_hf.bootstrap.tables import conditional
 from polygon_hf.bootstrap.vocabulary import Vocabulary
 from polygon_hf.bootstrap.word_lists import read_word_list
@@ -109,7 +110,8 @@ def test_neighbours_are_counted_within_sentences():
         assert {(vocabulary.words[i], vocabulary.words[j]): n for (i, j), n in counted} == expected
 
 
-def test_word_by_word_search_and_sampling_against_enumeration():
+def test_word_by_word_search_and_sampling_against_enumeration(monkeypatch):
+    monkeypatch.setattr(word_by_word, "LEAST_ODDS", math.inf)
     random, words = np.random.default_rng(0), {"xx": ["\n", "a", "b", "c"], "yy": ["\n", "p", "q", "r"]}
     joint = np.pad(random.random((3, 3)) + 0.2, (1, 0))
     joint[0, 0] = 1
@@ -153,13 +155,16 @@ def test_expected_counts_against_enumeration(monkeypatch):
         table.toarray(),
         np.zeros((6, 5)),
     )
+    swaps, ratios = Swaps(*random.normal(-0.5, 1, (2, 6))), np.exp(model(*np.indices((5, 5))))
     for first, second in zip(*ours.nonzero(), strict=True):
+        swapped = 1 / (1 + math.exp(-swaps.first[first] - swaps.second[second]))
+        swapped *= swapped > refinement.SELDOM_SWAPPED
         prior = np.outer(chances[first], chances[second])
-        posterior = prior * (prior > 0.05) * np.exp(0.5 * model(*np.indices((5, 5))))
+        posterior = prior * (prior > 0.05) * np.sqrt((1 - swapped) * ratios + swapped * ratios.T)
         posterior *= ours[first, second] / max(posterior.sum(), 1e-30) / 2
         expected[first] += posterior.sum(1)
         expected[second] += posterior.sum(0)
-    found = refinement.expected_counts(table, sparse.csr_array(ours), model, 0.5)
+    found = refinement.expected_counts(table, sparse.csr_array(ours), model, swaps, 0.5)
     assert found.toarray() == pytest.approx(expected, abs=1e-4)
 
 

@@ -1,7 +1,7 @@
 """Forms, compounds, spelling, words with no counterpart, word order, and scripts without spaces."""
 
 from collections import Counter
-from itertools import product
+from itertools import chain, product
 from random import Random
 from types import SimpleNamespace
 
@@ -141,6 +141,28 @@ def test_a_word_with_no_counterpart_is_dropped_and_put_back(grammar):
     ):
         assert sum(map(str.__eq__, given, right)) < 10
         assert sum(map(str.__eq__, translator.translate(given, source, target), right)) >= 45
+
+
+def test_neighbours_change_places_where_the_other_language_has_them_so(grammar):
+    random = Random(1)
+    adjectives = invent(random, 10, syllables=4)
+    of_noun = {noun: random.sample(adjectives, 2) for noun in grammar.words[:40]}
+
+    def in_both_orders(count):
+        drawn = [
+            [
+                [word, random.choice(of_noun[word])] if word in of_noun and random.random() < 0.5 else [word]
+                for word in s
+            ]
+            for s in grammar.draw(count)
+        ]
+        return [lines(chain.from_iterable(group[::step] for group in s) for s in drawn) for step in (1, -1)]
+
+    translator = WordByWord(lexicon_of(xx=in_both_orders(3000)[0], yy=in_both_orders(3000)[1]))
+    after, before = in_both_orders(100)
+    assert sum(map(str.__eq__, after, before)) < 45
+    assert sum(map(str.__eq__, translator.translate(after, "xx", "yy"), before)) >= 90
+    assert sum(map(str.__eq__, translator.translate(before, "yy", "xx"), after)) >= 90
 
 
 def test_unlike_word_order_is_noticed(grammar):

@@ -27,6 +27,7 @@ class Bigrams:
         seen = (table.data - DISCOUNT) / totals[table.row] / unigram[table.col]
         self.seen = sparse.csr_array((seen.astype(np.float32), (table.row, table.col)), shape=counts.shape)
         keys = [i if i < ALONE else (form[0].isupper(), form[-ENDING:]) for i, form in enumerate(forms)]
+        self.is_word = np.array([form[-1].isalpha() for form in forms])
         self.classes = numbered(keys).clip(max=CLASSES - 1)
         members = membership(self.classes)
         together = (members.T @ counts @ members).toarray()

@@ -9,15 +9,18 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.special import expit
 
 from polygon_hf.bootstrap.bigrams import Bigrams
 from polygon_hf.bootstrap.lexicon import CANDIDATES
+from polygon_hf.bootstrap.reordering import Swaps, learn_swaps
 from polygon_hf.bootstrap.tables import conditional, scale_rows, strongest
 from polygon_hf.bootstrap.vocabulary import Vocabulary
 
 ITERATIONS = 2
 OPTIONS = 16  # translations of a word that take part
 UNLIKELY = 2e-3  # a translation of two neighbours below this is passed over, which saves most of the time
+SELDOM_SWAPPED = 0.15  # and so is the other order of two neighbours that change places less often than this
 PAIRS_AT_ONCE = 20_000
 
 
@@ -33,11 +36,12 @@ def refine(
     counts = [_neighbours(forms, chances) for forms, chances in zip(sides, unspoken, strict=True)]
     models = [Bigrams(own, forms.forms) for own, forms in zip(counts, sides, strict=True)]
     priors = [caution.occurrences * conditional(table) for table in (joint, joint.T)]
+    swaps = [learn_swaps(priors[i], counts[i], models[i], models[1 - i]) for i in (0, 1)]
     for _ in range(ITERATIONS):
         shares = []
         for side, table in enumerate((joint, joint.T)):
             options = strongest(conditional(table), OPTIONS)
-            expected = expected_counts(options, counts[side], models[1 - side], caution.power)
+            expected = expected_counts(options, counts[side], models[1 - side], swaps[side], caution.power)
             frequencies = (expected.sum(1) + 0.1) / counts[side].sum()
             shares.append(scale_rows(conditional(expected + priors[side]), frequencies))
         joint = sparse.csr_array(shares[0] + shares[1].T)
@@ -52,7 +56,7 @@ def _neighbours(forms: Vocabulary, unspoken: np.ndarray) -> sparse.csr_array:
 
 
 def expected_counts(
-    table: sparse.csr_array, counts: sparse.csr_array, model: Bigrams, power: float
+    table: sparse.csr_array, counts: sparse.csr_array, model: Bigrams, swaps: Swaps, power: float
 ) -> sparse.csr_array:
     """How often each word stands for each of its translations in `table`, judged from one neighbour at a time."""
     cells, pairs, totals = table.tocoo(), counts.tocoo(), np.zeros(table.nnz)
@@ -66,10 +70,18 @@ def expected_counts(
         least = np.minimum(1, UNLIKELY / chances[left])
         way, right = _ranges(table.indptr[second[pair]], rising.searchsorted(second[pair] + (1 - least) / 2))
         pair, left = pair[way], left[way]
-        weights = chances[left] * chances[right] * model.ratio(translations[left], translations[right]) ** power
+        fluency = _fluency(translations[left], translations[right], expit(swaps.odds(first, second))[pair], model)
+        weights = chances[left] * chances[right] * fluency**power
         weights *= times[pair] / np.bincount(pair, weights)[pair]
         totals += np.bincount(left, weights, table.nnz) + np.bincount(right, weights, table.nnz)
     return sparse.csr_array((totals / 2, (words, translations)), shape=table.shape)
+
+
+def _fluency(left: np.ndarray, right: np.ndarray, swapped: np.ndarray, model: Bigrams) -> np.ndarray:
+    """How well each two words stand together. `swapped` is the chance that they do so in the other order."""
+    ratios, often = model.ratio(left, right), swapped > SELDOM_SWAPPED
+    ratios[often] += swapped[often] * (model.ratio(right[often], left[often]) - ratios[often])
+    return ratios
 
 
 def _ranges(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -38,6 +38,15 @@ def strongest(table: sparse.sparray, count: int, share: float = 0.0) -> sparse.c
     return sparse.csr_array((cells.data[places], (cells.row[places], cells.col[places])), shape=table.shape)
 
 
+def ranked(table: sparse.sparray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """[rows, count] each: the columns of each row's highest entries, and their values. Unused places hold -1 and 0."""
+    cells = table.tocoo()
+    places, ranks, _ = best_in_rows(cells.row, cells.data, count)
+    columns, values = np.full((table.shape[0], count), -1, np.int32), np.zeros((table.shape[0], count), np.float32)
+    columns[cells.row[places], ranks], values[cells.row[places], ranks] = cells.col[places], cells.data[places]
+    return columns, values
+
+
 def membership(groups: np.ndarray, size: int | None = None) -> sparse.csr_array:
     """[items, groups]: 1 for each item's group. An item of group -1 has an empty row."""
     (items,) = (groups >= 0).nonzero()
