@@ -17,6 +17,7 @@ from polygon_hf.model.marian import view_weights
 from polygon_hf.model.search import Strategy
 from polygon_hf.settings import ObjectiveOptions
 from polygon_hf.training.batches import Term, deal, plan_block, score_rows
+from polygon_hf.training.legs import Legs
 from polygon_hf.training.objectives.adversarial import Adversarial
 from polygon_hf.training.objectives.back_translation import BackTranslation
 from polygon_hf.training.objectives.base import Block, Example
@@ -153,7 +154,7 @@ def routed_term(model, count, parallel=(), **options):
     """Language yy is the route between zz and xx."""
     block = block_of(model, count)
     block.max_length, block.teachers = LONGEST + 2, {("zz", "xx"): "yy"}
-    objective = RoutedTrilingual(ObjectiveOptions(**options), parallel)
+    objective = RoutedTrilingual(ObjectiveOptions(**options), Legs(parallel))
     block.codec.encode = lambda texts: [y if text == "y" else z for text in texts]
     block.sampler.texts = {"zz": [""]}
     (term,) = plan_block([objective, BackTranslation(objective.options)], block, lambda: engine_of(model))

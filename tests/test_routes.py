@@ -1,10 +1,13 @@
 """Strong edges teach weak ones: in the lexicon, in the choice of routes, and over a run."""
 
+from collections import Counter
+from itertools import permutations
 from random import Random
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from datasets import Dataset
 from running import pause, same_weights, trainer_of
 from scipy import sparse
 
@@ -12,8 +15,14 @@ from polygon_hf.bootstrap import routes
 from polygon_hf.bootstrap.lexicon import Match
 from polygon_hf.bootstrap.routes import Routes, closest_relatives, pairs_to_match
 from polygon_hf.record import Record, edge_key
+from polygon_hf.settings import ObjectiveOptions
 from polygon_hf.training import edges
+from polygon_hf.training.batches import plan_block
 from polygon_hf.training.edges import Edges
+from polygon_hf.training.legs import Legs
+from polygon_hf.training.objectives.base import Block
+from polygon_hf.training.objectives.routed import MADE_TARGETS, RoutedTrilingual
+from polygon_hf.training.sampler import Draw
 
 
 def language(words, sentences=10):
@@ -60,7 +69,7 @@ def test_a_pair_that_is_not_matched_gets_its_lexicon_from_a_route(polygon, text,
 
 
 def measured(parallel, **losses):
-    found = Edges("abc", parallel)
+    found = Edges("abc", parallel, {})
     found.update({tuple(name): loss for name, loss in losses.items()}, 1)
     return found
 
@@ -74,6 +83,38 @@ def test_a_route_teaches_only_if_both_legs_are_clearly_stronger():
     one_strong_leg = {"ab": 2.0, "ba": 2.5, "ac": 2.1, "ca": 1.5, "bc": 1.0, "cb": 1.0}
     assert not measured({}, **one_strong_leg).teachers
     assert measured({frozenset("ac"): 50_000}, **one_strong_leg).teachers["a", "b"] == "c"
+
+
+def legs_of(*pairs):
+    """Languages b and c are close relatives. A sentence names its language, and any that it came from."""
+    tables = [Dataset.from_dict({code: [f"{code}{i}" for i in range(size)] for code in pair}) for pair, size in pairs]
+    lexicon = SimpleNamespace(words=dict.fromkeys("abc"), respelling={("b", "c"): {}, ("c", "b"): {}})
+    return Legs(tables, SimpleNamespace(lexicon=lexicon, words=lambda lines, _, b, __: [[f"{b}<{x}"] for x in lines]))
+
+
+def test_parallel_text_bridges_to_a_relative_that_has_less():
+    assert legs_of(("ac", 10)).bridges == legs_of(("ac", 10), ("ab", 9)).bridges == {("a", "b"): "c"}
+    assert legs_of(("ac", 10), ("ab", 10)).bridges == legs_of(("bc", 10)).bridges == legs_of().bridges == {}
+    logs = Edges("bac", {}, {("a", "b"): "c"}).logs(teaching=True)
+    assert logs == {edge_key("b", "a", "c"): 1}
+
+
+@pytest.mark.parametrize("weight, sentences, share", [(1, 10, 1), (0.5, 10, 0.5), (1, 40, 0.25)])
+def test_a_bridge_teaches_both_directions_from_true_pairs_without_the_model(weight, sentences, share):
+    codec = SimpleNamespace(languages={code: code for code in "abc"}, encode=lambda texts: [[x] for x in texts])
+    sampler = SimpleNamespace(texts=dict.fromkeys("abc", range(sentences)))
+    block = Block(6000, 0.0, Random(0), sampler, codec, 8, score=None)
+    block.warm = [Draw("own", a, b, None) for a, b in permutations("abc", 2)] * 1000
+    objective = RoutedTrilingual(ObjectiveOptions(trilingual_weight=str(weight)), legs_of(("ac", 10)))
+    (term,) = plan_block([objective], block, engine=None)
+
+    rows = Counter((tag, source, target) for (((tag, source), (target,)),), _ in term.examples)
+    from_b = {("a", f"b<c{i}", f"a{i}") for i in range(10)}
+    into_b = {("b", f"a{i}", f"b<c{i}") for i in range(10)}
+    assert rows.keys() == from_b | into_b
+    assert sum(rows[row] for row in from_b) == pytest.approx(1000 * share, abs=50)
+    assert sum(rows[row] for row in into_b) == pytest.approx(1000 * share * MADE_TARGETS, abs=50)
+    assert len(block.warm) + rows.total() == 6000 and term.weight == rows.total() / 6000
 
 
 @pytest.fixture

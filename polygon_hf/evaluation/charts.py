@@ -73,7 +73,7 @@ def strengths(edges: Sequence[EdgeHistory]) -> bytes | None:
     for i, edge in enumerate(edges):
         colour, label = (f"C{i}", edge.name) if i < NAMED_EDGES else ("#ccc", "")
         axes.plot(*zip(*edge.strengths.items(), strict=True), color=colour, label=label, zorder=-i)
-        minutes = [minute for own in edge.taught.values() for minute in own]
+        minutes = [minute for own in edge.taught.values() for minute in own if minute in edge.strengths]
         axes.scatter(minutes, [edge.strengths[minute] for minute in minutes], 14, colour)
     if edges:
         axes.set_ylim(bottom=0)

@@ -19,8 +19,9 @@ def edge_histories(record: Record) -> list[EdgeHistory]:
     histories = []
     for a, b in combinations(record.languages, 2):
         edge = EdgeHistory(f"{a}–{b}")
-        for entry in (entry for entry in record.history if edge_key(a, b) in entry):
-            edge.strengths[entry["minutes"]] = entry[edge_key(a, b)]
+        for entry in record.history:
+            if edge_key(a, b) in entry:
+                edge.strengths[entry["minutes"]] = entry[edge_key(a, b)]
             for pivot in record.languages:
                 if edge_key(a, b, pivot) in entry:
                     edge.taught[pivot].append(entry["minutes"])

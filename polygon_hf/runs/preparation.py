@@ -1,8 +1,5 @@
 """From cleaned text to a model and objectives that are ready to train."""
 
-from collections import Counter
-from itertools import combinations
-
 import numpy as np
 import torch
 from transformers import MarianMTModel
@@ -18,6 +15,7 @@ from polygon_hf.text.splitting import UNSPACED_RUN
 from polygon_hf.text.tokenizer import Codec
 from polygon_hf.training.edges import Edges
 from polygon_hf.training.embeddings import TiedEmbeddings
+from polygon_hf.training.legs import Legs
 from polygon_hf.training.objectives.adversarial import Adversarial
 from polygon_hf.training.objectives.back_translation import BackTranslation
 from polygon_hf.training.objectives.base import Objective
@@ -56,11 +54,12 @@ def prepare(
     embeddings = None
     if ties and recipe.ties_embeddings and model.config.share_encoder_decoder_embeddings:
         embeddings = TiedEmbeddings(model.to(recipe.device), ties, codec.languages.values(), counts)
+    legs = Legs([text.table for text in materials.parallel], word_by_word)
     torch.manual_seed(recipe.seed)  # an objective may have parameters of its own
     return TrainingParts(
         model,
         codec,
-        default_objectives(recipe, materials, model, word_by_word),
+        default_objectives(recipe, materials, model, legs),
         Sampler(materials.texts, recipe.language_temperature, recipe.placeholder_rate),
         token_counts,
         monolingual=bool(materials.mono),
@@ -68,19 +67,12 @@ def prepare(
         word_by_word=word_by_word,
         splitters=word_by_word.splitters if word_by_word else products.splitters(),
         embeddings=embeddings,
-        edges=_edges(materials) if _routes_teach(recipe, materials) else None,
+        edges=Edges(materials.languages, legs.sizes, legs.bridges) if _routes_teach(recipe, materials) else None,
     )
 
 
 def _routes_teach(recipe: Recipe, materials: Materials) -> bool:
     return recipe.trilingual_form == "routed" and len(materials.languages) > 2 and bool(materials.mono)
-
-
-def _edges(materials: Materials) -> Edges:
-    parallel: Counter[frozenset[str]] = Counter()
-    for text in materials.parallel:
-        parallel.update(dict.fromkeys(map(frozenset, combinations(text.table.column_names, 2)), len(text)))
-    return Edges(materials.languages, parallel)
 
 
 def _initial_model(
@@ -129,22 +121,20 @@ def _copied(recipe: Recipe, products: Products, codec: Codec) -> str | None:
     return "names" if products.lexicon.respelling else "words"  # between relatives, the model respells words
 
 
-def default_objectives(
-    recipe: Recipe, materials: Materials, model: MarianMTModel, word_by_word: WordByWord | None
-) -> list[Objective]:
+def default_objectives(recipe: Recipe, materials: Materials, model: MarianMTModel, legs: Legs) -> list[Objective]:
+    word_by_word = legs.word_by_word
     objectives: list[Objective] = []
     if materials.mono:
         objectives += [BackTranslation(recipe), Denoising(recipe)]
         if word_by_word:
             objectives.append(WarmStart(recipe, word_by_word))
         if _routes_teach(recipe, materials):
-            objectives.insert(0, RoutedTrilingual(recipe, [text.table for text in materials.parallel]))
+            objectives.insert(0, RoutedTrilingual(recipe, legs))
         elif len(materials.languages) > 2:
             objectives.append((Trilingual if recipe.trilingual_form == "paper" else AnchoredTrilingual)(recipe))
     if materials.parallel:
-        tables = [text.table for text in materials.parallel]
         weight = Schedule(recipe.parallel_weight or 0)
-        objectives.append(Supervised(recipe, "parallel", "Loss on parallel text", tables, weight))
+        objectives.append(Supervised(recipe, "parallel", "Loss on parallel text", legs.tables, weight))
     if materials.word_lists:
         objectives.append(Listed(recipe, materials.listed, word_by_word))
     if Schedule(recipe.adversarial_weight):

@@ -19,8 +19,11 @@ MARGIN = 0.5
 class Edges:
     """`losses[a, b]` is -log P(sentence of a | its translation into b), for each token."""
 
-    def __init__(self, languages: Sequence[str], parallel: Mapping[frozenset[str], int]) -> None:
-        """`parallel` counts the user's parallel sentences."""
+    def __init__(
+        self, languages: Sequence[str], parallel: Mapping[frozenset[str], int], bridges: Mapping[Pair, str]
+    ) -> None:
+        """`parallel` counts the user's parallel sentences. `bridges` are the routes that teach from the start."""
+        self.bridges = bridges
         self.languages, self.directions = list(languages), list(permutations(languages, 2))
         self._left = {
             pair: HALF_TRUSTED / (HALF_TRUSTED + parallel.get(frozenset(pair), 0)) for pair in self.directions
@@ -60,9 +63,10 @@ class Edges:
         return {pair: 1 - self.strength(*pair) + 1e-3 for pair in self.losses} or self._left
 
     def logs(self, teaching: bool) -> dict[str, float]:
-        pairs = list(combinations(self.languages, 2)) if self.losses else []
-        taught = {edge_key(*pair, self.teachers[pair]): 1.0 for pair in pairs if teaching and pair in self.teachers}
-        return {edge_key(*pair): self.strength(*pair) for pair in pairs} | taught
+        pairs = list(combinations(self.languages, 2))
+        routes = [*self.bridges.items(), *self.teachers.items()] if teaching else []
+        taught = {edge_key(*sorted(pair, key=self.languages.index), pivot): 1.0 for pair, pivot in routes}
+        return {edge_key(*pair): self.strength(*pair) for pair in pairs if self.losses} | taught
 
     def state(self) -> dict[str, Any]:
         return {"losses": [[*pair, loss] for pair, loss in self.losses.items()], "next_block": self._next_block}

@@ -1,24 +1,45 @@
 """The trilingual loss for an uneven polygon: the route of Eq. 4 teaches the edge that it beats."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import torch
-from datasets import Dataset
 
+from polygon_hf.bootstrap.evidence.base import Pair
 from polygon_hf.model.search import Strategy
 from polygon_hf.settings import ObjectiveOptions
+from polygon_hf.training.legs import Legs
 from polygon_hf.training.objectives.base import GREEDY, Block, Example, Objective, Plan, Request
 from polygon_hf.training.objectives.trilingual import draw_by_weight
 from polygon_hf.training.sampler import Draw
 from polygon_hf.training.schedules import Schedule
 
+MADE_TARGETS = 0.5  # of the rows into a bridge's relative, at most. The others keep its real text as their target.
+
+
+def _take(block: Block, pivots: Mapping[Pair, str], shares: Mapping[Pair, float]) -> list[Draw]:
+    """Take each direction's share of the block's sentences, each with its pivot as the third language."""
+    taken = []
+    for draws in (block.warm, block.online):
+        left = []
+        for draw in draws:
+            direction = draw.language, draw.other
+            if shares.get(direction) and block.random.random() < shares[direction]:
+                taken.append(draw._replace(third=pivots[direction]))
+            else:
+                left.append(draw)
+        draws[:] = left
+    return taken
+
+
+def _first_legs(draws: list[Draw]) -> list[Pair]:
+    return [(draw.language, draw.third or "") for draw in draws]
+
 
 class RoutedTrilingual(Objective):
     """-E log P(y|z), for a real y and a z that comes by way of x: x_i ~ P(x|y), and z_i translates x_i.
 
-    One of the K sources is drawn by its term of Eq. 7, P(x_i|z_i) P(y|x_i) / P(x_i|y). The route carries no gradient,
-    and every target is real text. Where parallel text links y to x, that leg is real too.
+    One of the K sources is drawn by its term of Eq. 7, P(x_i|z_i) P(y|x_i) / P(x_i|y). The route carries no gradient.
+    Where parallel text or a relative's lexicon can make a leg, the model does not.
 
     It takes its sentences from back-translation, so it must plan first, and costs nothing where no route teaches.
     """
@@ -26,9 +47,9 @@ class RoutedTrilingual(Objective):
     name = "trilingual"
     label = "Trilingual loss"
 
-    def __init__(self, options: ObjectiveOptions, parallel: Sequence[Dataset] = ()) -> None:
+    def __init__(self, options: ObjectiveOptions, legs: Legs) -> None:
         super().__init__(options)
-        self.weight, self.parallel = Schedule(options.trilingual_weight), parallel
+        self.weight, self.legs = Schedule(options.trilingual_weight), legs
         # A single sample has all the weight whatever it is, so it may as well be the likeliest.
         self.proposal = (
             Strategy(options.num_samples, options.sampling_temperature) if options.num_samples > 1 else GREEDY
@@ -36,7 +57,10 @@ class RoutedTrilingual(Objective):
 
     def plan(self, block: Block) -> Plan:
         weight = self.weight(block.progress)
-        alone, paired = self._with_real_legs(self._take_taught(block, min(weight, 1)), block)
+        share = min(weight, 1)
+        bridged = self._from_relatives(block, share) + self._into_relatives(block, share)
+        taught = _take(block, block.teachers, dict.fromkeys(block.teachers, share))
+        alone, paired = self._with_known_legs(taught, block)
         real = block.encode(alone)
         samples = yield [Request(block.source(y, draw.third), self.proposal) for draw, y in real]
         legs = [(draw, y, xs) for (draw, y), xs in zip(real, samples, strict=True)]
@@ -55,42 +79,45 @@ class RoutedTrilingual(Objective):
         sources = [zs[k * n + i] for n, i in enumerate(chosen)] + zs[len(sampled) :]
         targets = [(draw, y) for draw, y, _ in [*legs, *paired]]
         examples = [Example([(block.source(z, d.language), y)]) for z, (d, y) in zip(sources, targets, strict=True)]
-        return max(weight, 1) * len(examples) / block.size, examples
+        return max(weight, 1) * (len(bridged) + len(examples)) / block.size, bridged + examples
 
-    @staticmethod
-    def _take_taught(block: Block, share: float) -> list[Draw]:
-        """That share of the sentences whose edge has a teacher, each with it as the third language."""
-        taught = []
-        for draws in (block.warm, block.online) if share else ():
-            left = []
-            for draw in draws:
-                pivot = block.teachers.get((draw.language, draw.other))
-                if pivot and block.random.random() < share:
-                    taught.append(draw._replace(third=pivot))
-                else:
-                    left.append(draw)
-            draws[:] = left
-        return taught
+    def _real_share(self, language: str, pivot: str, block: Block) -> float:
+        """Parallel text stands in for a language's own sentences as often as its size allows."""
+        return min(1, self.legs.size(language, pivot) / len(block.sampler.texts[language]))
 
-    def _with_real_legs(
+    def _from_relatives(self, block: Block, share: float) -> list[Example]:
+        """Over a bridge, y and x are a real pair, and the source z is x word by word."""
+        bridges = self.legs.bridges
+        draws = _take(block, bridges, {(a, b): share * self._real_share(a, c, block) for (a, b), c in bridges.items()})
+        pairs = self.legs.real(_first_legs(draws), block.random)
+        second_legs = [(bridges[draw.language, draw.other], draw.other) for draw in draws]
+        zs = self.legs.by_lexicon([x for _, x in pairs], second_legs, block.random)
+        return block.examples(zs, [draw._replace(text=y) for draw, (y, _) in zip(draws, pairs, strict=True)])
+
+    def _into_relatives(self, block: Block, share: float) -> list[Example]:
+        """The other way, z and x are a real pair, and the target y is x word by word."""
+        bridges = {(b, a): c for (a, b), c in self.legs.bridges.items()}
+        shares = {(b, a): MADE_TARGETS * share * self._real_share(a, c, block) for (b, a), c in bridges.items()}
+        draws = _take(block, bridges, shares)
+        pairs = self.legs.real([(draw.other, bridges[draw.language, draw.other]) for draw in draws], block.random)
+        ys = self.legs.by_lexicon([x for _, x in pairs], [(c, b) for b, c in _first_legs(draws)], None)
+        return block.examples([z for z, _ in pairs], [draw._replace(text=y) for draw, y in zip(draws, ys, strict=True)])
+
+    def _with_known_legs(
         self, draws: list[Draw], block: Block
     ) -> tuple[list[Draw], list[tuple[Draw, list[int], list[int]]]]:
-        """Parallel text stands in for some sentences, as often as its size allows. Gives the rest, and (draw, y, x)."""
-        alone, by_table = [], defaultdict(list)
-        for draw in draws:
-            tables = [
-                i for i, table in enumerate(self.parallel) if {draw.language, draw.third} <= set(table.column_names)
-            ]
-            sizes = [len(self.parallel[i]) for i in tables]
-            if tables and block.random.random() * len(block.sampler.texts[draw.language]) < sum(sizes):
-                by_table[block.random.choices(tables, sizes)[0]].append(draw)
+        """The draws whose first leg is left to the model, and (draw, y, x) for the others."""
+        alone, real, related = [], [], []
+        for draw, leg in zip(draws, _first_legs(draws), strict=True):
+            if self.legs.size(*leg) and block.random.random() < self._real_share(*leg, block):
+                real.append(draw)
+            elif leg in self.legs.relatives and self.proposal is GREEDY:
+                related.append(draw)
             else:
                 alone.append(draw)
-        paired = []
-        for number, own in by_table.items():
-            table = self.parallel[number]
-            columns = table[[block.random.randrange(len(table)) for _ in own]]
-            ys = block.codec.encode([columns[draw.language][row] for row, draw in enumerate(own)])
-            xs = block.codec.encode([columns[draw.third][row] for row, draw in enumerate(own)])
-            paired += [(d, y, x) for d, y, x in zip(own, ys, xs, strict=True) if max(len(y), len(x)) < block.max_length]
-        return alone, paired
+        texts = [draw.text for draw in related]
+        pairs = self.legs.real(_first_legs(real), block.random)
+        pairs += zip(texts, self.legs.by_lexicon(texts, _first_legs(related), None), strict=True)
+        ys, xs = (block.codec.encode([pair[side] for pair in pairs]) for side in (0, 1))
+        known = zip(real + related, ys, xs, strict=True)
+        return alone, [(draw, y, x) for draw, y, x in known if max(len(y), len(x)) < block.max_length]
