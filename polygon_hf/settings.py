@@ -123,11 +123,13 @@ class ObjectiveOptions:
     parallel_weight: str | None = option(None, "Weight of the parallel text.")
     adversarial_weight: str = option("0", "Weight of the loss that hides the language in the encoder's states.")
     alternate_objectives: bool = option(False, "Train on one objective a step, in turn.")
-    word_drop: float = option(0.1, "Noise: chance that a word is dropped.")
+    word_drop: float = option(0.05, "Noise: chance that a word is dropped.")
     word_blank: float = option(0.0, "Noise: chance that a word is hidden.")
     word_shuffle: int = option(2, "Noise: furthest that a word moves.")
     word_swap: float = option(0.0, "Noise: swaps of neighbours, per word.")
-    noise_passes: float = option(6.0, "Passes over the text in which the warm start's noise rises from none.")
+    noise_passes: float = option(
+        6.0, "Passes over the text in which the warm start's noise rises from none, if many words are rare."
+    )
     noisy_back_translation: bool = option(False, "Add the noise to the model's back-translations too.")
     placeholder_rate: float = option(0.05, "Share of sentences with a placeholder, which teaches the model to copy.")
     name_rate: float = option(0.08, "Share of the warm start's sentences with an invented word, to be copied.")

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from itertools import chain, product
+from pathlib import Path
 from random import Random
 from types import SimpleNamespace
 
@@ -111,6 +112,25 @@ def test_between_relatives_the_lexicon_keeps_more_sentences_and_teaches_no_copyi
     assert any("h" in word for word in words if word.istitle())
     assert not any("h" in word for word in words if word.islower())
     assert any("g" in word and word not in (tmp_path / "en").read_text("utf-8") for word in words if word.islower())
+
+
+@pytest.mark.parametrize(("singles", "share", "noised"), [(0, 0.25, True), (400, 0.5, False)])
+def test_where_few_words_are_rare_noise_comes_at_once_and_the_model_takes_over_more(
+    singles, share, noised, tiny, tmp_path
+):
+    arguments = tiny("--warm_start", 0.5, "--word_drop", 0.9, "--per_device_train_batch_size", 100)
+    code, path = arguments[1].split("=")
+    sentences = Path(path).read_text("utf-8").splitlines()
+    for number, word in enumerate(invent(Random(1), singles, 4)):
+        sentences[number] = f"{word} {sentences[number]}"
+    (tmp_path / code).write_text("\n".join(sentences), "utf-8")
+    arguments[1] = f"{code}={tmp_path / code}"
+    trainer = trainer_of(arguments)
+    terms = [term for _ in range(8) for term in trainer.feed.next(0.5)]
+    rows = Counter(term.objective for term in terms for _ in term.examples)
+    assert rows["warm_start"] / (rows["warm_start"] + rows["back_translation"]) == pytest.approx(share, abs=0.06)
+    warm = [example.rows[0] for term in terms if term.objective == "warm_start" for example in term.examples]
+    assert (sum(len(source) for source, _ in warm) < 0.6 * sum(len(target) for _, target in warm)) == noised
 
 
 def test_unseen_words_lean_on_known_ones():

@@ -13,11 +13,13 @@ from polygon_hf.bootstrap.evidence.base import Pair
 from polygon_hf.bootstrap.evidence.spelling import Rules
 from polygon_hf.bootstrap.families import Families
 from polygon_hf.bootstrap.tables import best_in_rows, conditional
+from polygon_hf.bootstrap.vocabulary import MOST_WORDS
 from polygon_hf.bootstrap.word_lists import Entry
 from polygon_hf.storage import atomic, read_json, write_json
 from polygon_hf.text.pieces import Pieces
 
 CANDIDATES = 6  # translations of a word that are weighed against each other
+FEW_SINGLES = 0.01  # of the running words
 
 
 class Match(NamedTuple):
@@ -46,6 +48,11 @@ class Words:
     def index(self) -> dict[str, int]:
         """The number of each word in lower case. Of two that differ only in case, the commoner."""
         return {form.lower(): number for number, form in reversed(list(enumerate(self.forms)))}
+
+    def well_attested(self) -> bool:
+        """Whether hardly any of the text is words that it has only once. A list that was cut short lacks those."""
+        singles = np.count_nonzero(self.counts == 1)
+        return len(self.forms) < MOST_WORDS and bool(singles < FEW_SINGLES * self.counts.sum())
 
 
 @dataclass

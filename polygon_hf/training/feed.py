@@ -3,12 +3,15 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from functools import cache, partial
+from itertools import permutations
 from random import Random
 from typing import Any
 
 import numpy as np
 import torch
 
+from polygon_hf.bootstrap.evidence.base import Pair
+from polygon_hf.bootstrap.lexicon import Lexicon
 from polygon_hf.errors import PolygonError
 from polygon_hf.model.device import release_memory
 from polygon_hf.model.engine import Engine
@@ -29,15 +32,22 @@ ATTEMPTS = 20
 RELEASE_EVERY = 8  # blocks. More often keeps less memory, and the system must then hand it over again.
 COMMON = 2000  # tokens of a language that a back-translation may always use. More are slower.
 TRANSLATED_TOGETHER = 128  # sentences on a CPU. More share more work, but have more tokens to score.
-# Of the lexicon's share between close relatives. It respells a rare word where the model would learn to copy it.
-RELATIVES_POWER = 0.25
+# Of the lexicon's share of back-translations. Between close relatives it respells a rare word where the model would
+# learn to copy it. Where few words are rare, the model soon knows all that the lexicon does.
+RELATIVES_POWER, ATTESTED_POWER = 0.25, 2.0
+
+
+def _warm_powers(lexicon: Lexicon) -> dict[Pair, float]:
+    attested = [code for code, words in lexicon.words.items() if words.well_attested()]
+    powers = dict.fromkeys(permutations(attested, 2), ATTESTED_POWER)
+    return powers | dict.fromkeys(lexicon.respelling, RELATIVES_POWER)
 
 
 class BatchQueue:
     def __init__(self, args: Recipe, parts: TrainingParts) -> None:
         self.args, self.parts = args, parts
         self.warm_start = Schedule(args.warm_start if parts.monolingual else 0)
-        self.relatives = set(parts.word_by_word.lexicon.respelling if parts.word_by_word else ())
+        self.warm_powers = _warm_powers(parts.word_by_word.lexicon) if parts.word_by_word else {}
         self.blocks = 0
         self.pending: deque[Batch] = deque()
         self._engine: Engine | None = None
@@ -97,7 +107,7 @@ class BatchQueue:
         """Whether the lexicon is to back-translate this sentence."""
         if {draw.language, draw.other} <= self.parts.inherited:
             return False
-        return random.random() < (share**RELATIVES_POWER if (draw.language, draw.other) in self.relatives else share)
+        return random.random() < share ** self.warm_powers.get((draw.language, draw.other), 1)
 
     @torch.no_grad()
     def _fresh_engine(self) -> Engine:

@@ -28,6 +28,7 @@ class WarmStart(Objective):
         super().__init__(options)
         self.word_by_word = word_by_word
         self.inventors = {code: Inventor(words.forms) for code, words in word_by_word.lexicon.words.items()}
+        self.attested = {code for code, words in word_by_word.lexicon.words.items() if words.well_attested()}
         relatives = {code for code, _ in word_by_word.lexicon.respelling}
         self.rare = {code: RareWords(word_by_word.lexicon.words[code]) for code in relatives}
 
@@ -46,12 +47,13 @@ class WarmStart(Objective):
         return len(block.warm) / block.size, examples
 
     def _noise(self, direction: tuple[str, str], block: Block) -> Noise:
-        """Noise teaches word order, but slows the learning of words. So it comes in as the text is repeated.
+        """Noise teaches word order, but slows the learning of rare words. So it comes in as the text is repeated.
 
         Between languages of unlike order, a word's place in the source must tell the model little from the start.
         """
-        # The chance of noise is the square of the share of --noise_passes that is done.
-        noise = self.noise if block.random.random() ** 0.5 * self.options.noise_passes <= block.passes else Noise()
+        delay = 0 if self.attested.issuperset(direction) else self.options.noise_passes
+        # The chance of noise is the square of the share of the delay that is over.
+        noise = self.noise if block.random.random() ** 0.5 * delay <= block.passes else Noise()
         unlikeness = 1 - self.word_by_word.lexicon.order[direction]
         return replace(noise, shuffle=max(noise.shuffle, round(FURTHEST_MOVE * unlikeness**2)))
 
