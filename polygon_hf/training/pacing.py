@@ -20,7 +20,7 @@ LOG_SECONDS = 60
 # a model gets quicker as it learns to end its sentences.
 REHEARSALS = {0.3: 10.0, 0.6: 2.0, 0.9: 1.0}
 MOST_FOR_SCORING = 0.5  # share of the time after preparation. Scores that need more are left to the next command
-TRAINING_PER_CHECK = 8  # under a time limit, a check is skipped unless training has had this many times its length
+TRAINING_PER_CHECK = 20  # under a time limit, a check is skipped unless training has had this many times its length
 
 
 class Closing(NamedTuple):
