@@ -118,7 +118,9 @@ def test_between_relatives_the_lexicon_keeps_more_sentences_and_teaches_no_copyi
 def test_where_few_words_are_rare_noise_comes_at_once_and_the_model_takes_over_more(
     singles, share, noised, tiny, tmp_path
 ):
-    arguments = tiny("--warm_start", 0.5, "--word_drop", 0.9, "--per_device_train_batch_size", 100)
+    arguments = tiny(
+        "--warm_start", 0.5, "--word_drop", 0.9, "--fragment_rate", 0.2, "--per_device_train_batch_size", 100
+    )
     code, path = arguments[1].split("=")
     sentences = Path(path).read_text("utf-8").splitlines()
     for number, word in enumerate(invent(Random(1), singles, 4)):
@@ -131,6 +133,8 @@ def test_where_few_words_are_rare_noise_comes_at_once_and_the_model_takes_over_m
     assert rows["warm_start"] / (rows["warm_start"] + rows["back_translation"]) == pytest.approx(share, abs=0.06)
     warm = [example.rows[0] for term in terms if term.objective == "warm_start" for example in term.examples]
     assert (sum(len(source) for source, _ in warm) < 0.6 * sum(len(target) for _, target in warm)) == noised
+    targets = trainer.codec.decode([target for _, target in warm])
+    assert sum(target[-1].isalpha() for target in targets) / 800 == pytest.approx(0.5 * 0.2, abs=0.03)
 
 
 def test_unseen_words_lean_on_known_ones():

@@ -3,15 +3,12 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from functools import cache, partial
-from itertools import permutations
 from random import Random
 from typing import Any
 
 import numpy as np
 import torch
 
-from polygon_hf.bootstrap.evidence.base import Pair
-from polygon_hf.bootstrap.lexicon import Lexicon
 from polygon_hf.errors import PolygonError
 from polygon_hf.model.device import release_memory
 from polygon_hf.model.engine import Engine
@@ -23,6 +20,7 @@ from polygon_hf.text.words import PLACEHOLDERS
 from polygon_hf.training.batches import Batch, Term, deal, plan_block, reconstruction_losses, score_rows
 from polygon_hf.training.edges import SENTENCES
 from polygon_hf.training.objectives.base import Block, Example
+from polygon_hf.training.objectives.warm_start import warm_powers
 from polygon_hf.training.parts import TrainingParts
 from polygon_hf.training.recipe import Recipe
 from polygon_hf.training.sampler import Draw
@@ -32,22 +30,13 @@ ATTEMPTS = 20
 RELEASE_EVERY = 8  # blocks. More often keeps less memory, and the system must then hand it over again.
 COMMON = 2000  # tokens of a language that a back-translation may always use. More are slower.
 TRANSLATED_TOGETHER = 128  # sentences on a CPU. More share more work, but have more tokens to score.
-# Of the lexicon's share of back-translations. Between close relatives it respells a rare word where the model would
-# learn to copy it. Where few words are rare, the model soon knows all that the lexicon does.
-RELATIVES_POWER, ATTESTED_POWER = 0.25, 2.0
-
-
-def _warm_powers(lexicon: Lexicon) -> dict[Pair, float]:
-    attested = [code for code, words in lexicon.words.items() if words.well_attested()]
-    powers = dict.fromkeys(permutations(attested, 2), ATTESTED_POWER)
-    return powers | dict.fromkeys(lexicon.respelling, RELATIVES_POWER)
 
 
 class BatchQueue:
     def __init__(self, args: Recipe, parts: TrainingParts) -> None:
         self.args, self.parts = args, parts
         self.warm_start = Schedule(args.warm_start if parts.monolingual else 0)
-        self.warm_powers = _warm_powers(parts.word_by_word.lexicon) if parts.word_by_word else {}
+        self.warm_powers = warm_powers(parts.word_by_word.lexicon) if parts.word_by_word else {}
         self.blocks = 0
         self.pending: deque[Batch] = deque()
         self._engine: Engine | None = None

@@ -2,20 +2,32 @@
 
 from collections import defaultdict
 from dataclasses import replace
-from random import Random
+from itertools import permutations
 
 import numpy as np
 
+from polygon_hf.bootstrap.evidence.base import Pair
+from polygon_hf.bootstrap.lexicon import Lexicon
 from polygon_hf.bootstrap.word_by_word import WordByWord
 from polygon_hf.settings import ObjectiveOptions
 from polygon_hf.text.noise import Noise
 from polygon_hf.text.words import join_words
 from polygon_hf.training.objectives.base import Block, Objective, Plan
 from polygon_hf.training.sampler import Draw
+from polygon_hf.training.schedules import Schedule
 from polygon_hf.training.variety import Inventor, RareWords, fragment, title_case
 
 HEADLINES = 0.25  # sources in Title Case, for each fragment
 FURTHEST_MOVE = 30  # words
+# Of the lexicon's share of back-translations. Between close relatives it respells a rare word where the model would
+# learn to copy it. Where few words are rare, the model soon knows all that the lexicon does.
+RELATIVES_POWER, ATTESTED_POWER = 0.25, 2.0
+
+
+def warm_powers(lexicon: Lexicon) -> dict[Pair, float]:
+    attested = [code for code, words in lexicon.words.items() if words.well_attested()]
+    powers = dict.fromkeys(permutations(attested, 2), ATTESTED_POWER)
+    return powers | dict.fromkeys(lexicon.respelling, RELATIVES_POWER)
 
 
 class WarmStart(Objective):
@@ -27,6 +39,7 @@ class WarmStart(Objective):
     def __init__(self, options: ObjectiveOptions, word_by_word: WordByWord) -> None:
         super().__init__(options)
         self.word_by_word = word_by_word
+        self.share, self.powers = Schedule(options.warm_start), warm_powers(word_by_word.lexicon)
         self.inventors = {code: Inventor(words.forms) for code, words in word_by_word.lexicon.words.items()}
         self.attested = {code for code, words in word_by_word.lexicon.words.items() if words.well_attested()}
         relatives = {code for code, _ in word_by_word.lexicon.respelling}
@@ -37,7 +50,7 @@ class WarmStart(Objective):
         random, headlines = block.random, HEADLINES * self.options.fragment_rate
         by_direction: dict[tuple[str, str], list[Draw]] = defaultdict(list)
         for draw in block.warm:
-            by_direction[draw.language, draw.other].append(self._vary(draw, random))
+            by_direction[draw.language, draw.other].append(self._vary(draw, block))
         paths, examples = np.random.default_rng(random.getrandbits(64)), []
         for direction, draws in by_direction.items():
             sources = self.word_by_word.words([draw.text for draw in draws], *direction, paths)
@@ -57,12 +70,15 @@ class WarmStart(Objective):
         unlikeness = 1 - self.word_by_word.lexicon.order[direction]
         return replace(noise, shuffle=max(noise.shuffle, round(FURTHEST_MOVE * unlikeness**2)))
 
-    def _vary(self, draw: Draw, random: Random) -> Draw:
-        text, related = draw.text, (draw.language, draw.other) in self.word_by_word.lexicon.respelling
+    def _vary(self, draw: Draw, block: Block) -> Draw:
+        """Where the lexicon has fewer sentences than --warm_start says, as many as ever are fragments or get names."""
+        text, direction, random = draw.text, (draw.language, draw.other), block.random
+        kept = self.share(block.progress) ** max(0, self.powers.get(direction, 1) - 1)
+        related = direction in self.word_by_word.lexicon.respelling
         if related:  # only there is the lexicon right about rare words, and able to respell new ones
             text = self.rare[draw.language].put_into(text, random)
-        if random.random() < self.options.fragment_rate:
+        if kept * random.random() < self.options.fragment_rate:
             text = fragment(self.word_by_word.splitters[draw.language](text), random)
-        if random.random() < self.options.name_rate:  # spelt as the source's language would
+        if kept * random.random() < self.options.name_rate:  # spelt as the source's language would
             text = self.inventors[draw.other].put_into(text, random, names_only=related)
         return draw._replace(text=text)
