@@ -18,6 +18,7 @@ from polygon_hf import PolygonError, Translator
 from polygon_hf.inference.literals import mend, restore
 from polygon_hf.inference.pieces import Piece
 from polygon_hf.record import Record
+from polygon_hf.text.demo_corpus import ACTORS, THINGS
 
 EN_FR = ["--src_lang", "en", "--tgt_lang", "fr"]
 
@@ -133,7 +134,10 @@ def test_names_headlines_and_single_words(fr):
     for name in ("Valtorsen", "Ingrid Brekke", "quokka"):
         assert name in (output := fr(f"The man sees the {name} in the garden.")) and "jardin" in output
     assert fr("The Man Sees a House in the Garden") == fr("The man sees a house in the garden")
-    assert fr("garden") == "jardin" and all(word.isalpha() for word in fr(["house", "book", "sees", "red"]))
+    nouns = {row[0][0]: row[1][0] for row in ACTORS + THINGS}
+    outputs = fr(list(nouns))
+    assert all(len(output.split()) <= 2 and not output.endswith(".") for output in outputs)
+    assert sum(noun in output for noun, output in zip(nouns.values(), outputs, strict=True)) > 0.7 * len(nouns)
 
 
 def test_n_best_and_pivoting(polygon, run, translator, fr, text):
