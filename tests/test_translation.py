@@ -134,6 +134,7 @@ def test_names_headlines_and_single_words(fr):
     for name in ("Valtorsen", "Ingrid Brekke", "quokka"):
         assert name in (output := fr(f"The man sees the {name} in the garden.")) and "jardin" in output
     assert fr("The Man Sees a House in the Garden") == fr("The man sees a house in the garden")
+    assert fr("garden") == "jardin" and all(word.isalpha() for word in fr(["house", "book", "sees", "red"]))
     nouns = {row["en"][0]: row["fr"][0] for row in ACTORS + THINGS}
     outputs = fr(list(nouns))
     assert all(len(output.split()) <= 2 and not output.endswith(".") for output in outputs)

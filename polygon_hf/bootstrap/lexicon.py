@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -79,6 +80,11 @@ class Lexicon:
             if respelling:
                 lexicon.respelling[a, b], lexicon.respelling[b, a] = respelling
         return lexicon
+
+    @cached_property
+    def attested(self) -> frozenset[str]:
+        """The languages with few rare words."""
+        return frozenset(code for code, words in self.words.items() if words.well_attested())
 
     def best(self, source: str, target: str) -> np.ndarray:
         """[forms]: the number of each word's likeliest translation, or -1."""

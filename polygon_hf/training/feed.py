@@ -20,11 +20,10 @@ from polygon_hf.text.words import PLACEHOLDERS
 from polygon_hf.training.batches import Batch, Term, deal, plan_block, reconstruction_losses, score_rows
 from polygon_hf.training.edges import SENTENCES
 from polygon_hf.training.objectives.base import Block, Example
-from polygon_hf.training.objectives.warm_start import warm_powers
 from polygon_hf.training.parts import TrainingParts
 from polygon_hf.training.recipe import Recipe
-from polygon_hf.training.sampler import Draw
 from polygon_hf.training.schedules import Schedule
+from polygon_hf.training.warm_shares import warm_shares
 
 ATTEMPTS = 20
 RELEASE_EVERY = 8  # blocks. More often keeps less memory, and the system must then hand it over again.
@@ -35,8 +34,7 @@ TRANSLATED_TOGETHER = 128  # sentences on a CPU. More share more work, but have 
 class BatchQueue:
     def __init__(self, args: Recipe, parts: TrainingParts) -> None:
         self.args, self.parts = args, parts
-        self.warm_start = Schedule(args.warm_start if parts.monolingual else 0)
-        self.warm_powers = warm_powers(parts.word_by_word.lexicon) if parts.word_by_word else {}
+        self.warm_start = Schedule(args.warm_start)
         self.blocks = 0
         self.pending: deque[Batch] = deque()
         self._engine: Engine | None = None
@@ -83,20 +81,22 @@ class BatchQueue:
             parts.splitters,
             self.blocks * size * args.world_size / sum(map(len, parts.sampler.texts.values())),
         )
-        share = self.warm_start(progress)
-        if parts.edges and (share < 1 or parts.inherited) and parts.edges.due(self.blocks):
-            texts = {(a, b): parts.sampler.texts[a].held_out[a][:SENTENCES] for a, b in parts.edges.directions}
-            parts.edges.update(reconstruction_losses(texts, block, engine()), self.blocks)
-        block.teachers, needs = (parts.edges.teachers, parts.edges.needs()) if parts.edges else ({}, None)
-        for draw in parts.sampler.draw(size, random, needs) if parts.monolingual else ():
-            (block.warm if self._is_warm(draw, share, random) else block.online).append(draw)
+        if parts.monolingual:
+            self._fill(block, engine)
         return deal(plan_block(parts.objectives, block, engine), steps, args.alternate_objectives, random)
 
-    def _is_warm(self, draw: Draw, share: float, random: Random) -> bool:
-        """Whether the lexicon is to back-translate this sentence."""
-        if {draw.language, draw.other} <= self.parts.inherited:
-            return False
-        return random.random() < share ** self.warm_powers.get((draw.language, draw.other), 1)
+    def _fill(self, block: Block, engine: Callable[[], Engine]) -> None:
+        """Draw the sentences to back-translate, and share them between the lexicon and the model."""
+        parts, edges, asked = self.parts, self.parts.edges, self.warm_start(block.progress)
+        if edges and (asked < 1 or parts.inherited) and edges.due(self.blocks):
+            texts = {(a, b): parts.sampler.texts[a].held_out[a][:SENTENCES] for a, b in edges.directions}
+            edges.update(reconstruction_losses(texts, block, engine()), self.blocks)
+        block.teachers, needs = (edges.teachers, edges.needs()) if edges else ({}, None)
+        shares = warm_shares(asked, parts)
+        block.thinned = {direction: share / asked for direction, share in shares.items() if share < asked}
+        for draw in parts.sampler.draw(block.size, block.random, needs):
+            is_warm = block.random.random() < shares[draw.language, draw.other]
+            (block.warm if is_warm else block.online).append(draw)
 
     @torch.no_grad()
     def _fresh_engine(self) -> Engine:

@@ -49,6 +49,8 @@ class Block:
     passes: float = 0.0  # over the text, by all ranks, with this block
     warm: list[Draw] = field(default_factory=list)  # to be back-translated by the lexicon
     online: list[Draw] = field(default_factory=list)  # and by the model. An objective may take some for itself.
+    # By direction, where `warm` has fewer sentences than --warm_start says: the share that it has.
+    thinned: Mapping[tuple[str, str], float] = field(default_factory=dict)
     teachers: Mapping[tuple[str, str], str] = field(default_factory=dict)  # by weak direction: its route's language
 
     def draw(self, share: float) -> list[Draw]:

@@ -2,32 +2,19 @@
 
 from collections import defaultdict
 from dataclasses import replace
-from itertools import permutations
 
 import numpy as np
 
-from polygon_hf.bootstrap.evidence.base import Pair
-from polygon_hf.bootstrap.lexicon import Lexicon
 from polygon_hf.bootstrap.word_by_word import WordByWord
 from polygon_hf.settings import ObjectiveOptions
 from polygon_hf.text.noise import Noise
 from polygon_hf.text.words import join_words
 from polygon_hf.training.objectives.base import Block, Objective, Plan
 from polygon_hf.training.sampler import Draw
-from polygon_hf.training.schedules import Schedule
 from polygon_hf.training.variety import Inventor, RareWords, fragment, title_case
 
 HEADLINES = 0.25  # sources in Title Case, for each fragment
 FURTHEST_MOVE = 30  # words
-# Of the lexicon's share of back-translations. Between close relatives it respells a rare word where the model would
-# learn to copy it. Where few words are rare, the model soon knows all that the lexicon does.
-RELATIVES_POWER, ATTESTED_POWER = 0.25, 2.0
-
-
-def warm_powers(lexicon: Lexicon) -> dict[Pair, float]:
-    attested = [code for code, words in lexicon.words.items() if words.well_attested()]
-    powers = dict.fromkeys(permutations(attested, 2), ATTESTED_POWER)
-    return powers | dict.fromkeys(lexicon.respelling, RELATIVES_POWER)
 
 
 class WarmStart(Objective):
@@ -39,9 +26,7 @@ class WarmStart(Objective):
     def __init__(self, options: ObjectiveOptions, word_by_word: WordByWord) -> None:
         super().__init__(options)
         self.word_by_word = word_by_word
-        self.share, self.powers = Schedule(options.warm_start), warm_powers(word_by_word.lexicon)
         self.inventors = {code: Inventor(words.forms) for code, words in word_by_word.lexicon.words.items()}
-        self.attested = {code for code, words in word_by_word.lexicon.words.items() if words.well_attested()}
         relatives = {code for code, _ in word_by_word.lexicon.respelling}
         self.rare = {code: RareWords(word_by_word.lexicon.words[code]) for code in relatives}
 
@@ -64,7 +49,7 @@ class WarmStart(Objective):
 
         Between languages of unlike order, a word's place in the source must tell the model little from the start.
         """
-        delay = 0 if self.attested.issuperset(direction) else self.options.noise_passes
+        delay = 0 if self.word_by_word.lexicon.attested.issuperset(direction) else self.options.noise_passes
         # The chance of noise is the square of the share of the delay that is over.
         noise = self.noise if block.random.random() ** 0.5 * delay <= block.passes else Noise()
         unlikeness = 1 - self.word_by_word.lexicon.order[direction]
@@ -73,7 +58,7 @@ class WarmStart(Objective):
     def _vary(self, draw: Draw, block: Block) -> Draw:
         """Where the lexicon has fewer sentences than --warm_start says, as many as ever are fragments or get names."""
         text, direction, random = draw.text, (draw.language, draw.other), block.random
-        kept = self.share(block.progress) ** max(0, self.powers.get(direction, 1) - 1)
+        kept = block.thinned.get(direction, 1)
         related = direction in self.word_by_word.lexicon.respelling
         if related:  # only there is the lexicon right about rare words, and able to respell new ones
             text = self.rare[draw.language].put_into(text, random)
