@@ -11,7 +11,7 @@ from polygon_hf.errors import PolygonError
 from polygon_hf.settings import DataOptions
 from polygon_hf.storage import digest, file_digest
 from polygon_hf.text import corpus
-from polygon_hf.text.corpus import Corpus
+from polygon_hf.text.corpus import Corpus, evenly_spaced
 from polygon_hf.text.languages import check_distinct
 from polygon_hf.text.screening import drop_foreign
 from polygon_hf.text.sources import Source, check_known, parse_assignments, parse_sets
@@ -20,6 +20,7 @@ logger = logging.getLogger(__name__)
 
 SAMPLE = 200_000  # sentences read of each language, at most
 SAMPLE_IN_ALL = 1_000_000
+PARALLEL_SHARE = 0.25  # of a sample, at most, where the monolingual text could fill it
 
 
 class Materials:
@@ -77,4 +78,14 @@ class Materials:
         return self.mono | named
 
     def sample(self, code: str, size: int = SAMPLE) -> list[str]:
-        return self.texts[code].sample(code, min(size, SAMPLE_IN_ALL // len(self.languages)))
+        """Of a language's own text, and of its side of the parallel text, whose words it may lack."""
+        own, size = self.texts[code], min(size, SAMPLE_IN_ALL // len(self.languages))
+        others = [text for text in self.parallel if text is not own and code in text.table.column_names]
+        sentences = own.sample(code, size)
+        if not others:
+            return sentences
+        known = {*sentences, *own.held_out[code]}
+        new = [sentence for text in others for sentence in text.sample(code, size) if sentence not in known]
+        room = max(size - len(sentences), int(PARALLEL_SHARE * size))
+        new = [new[i] for i in evenly_spaced(len(new), room)]
+        return [sentences[i] for i in evenly_spaced(len(sentences), size - len(new))] + new

@@ -69,7 +69,7 @@ class Products:
             build(folder)
             release_memory()
 
-        texts = [(code, text.fingerprint) for code, text in self.materials.texts.items()]
+        texts = [(name, text.fingerprint) for name, text in self.materials.corpora.items()]
         return cached(self.options.cache_dir, kind, [METHOD, texts, key], announce)
 
     def _array(self, kind: str, key: object, compute: Callable[[], np.ndarray]) -> np.ndarray:

@@ -26,6 +26,10 @@ HELD_OUT = 400  # sentences of all languages together that check a run
 CLEANING = 2  # raise when the rules change, so that cached tables are rebuilt
 
 
+def evenly_spaced(length: int, most: int) -> list[int]:
+    return np.linspace(0, length - 1, min(length, most)).astype(int).tolist()
+
+
 @dataclass
 class Corpus:
     """A table with one column of sentences for each language. Held-out rows are not in it."""
@@ -48,7 +52,7 @@ class Corpus:
         """At most `size` sentences, evenly spaced."""
         if size >= len(self):
             return self.table[:][language]
-        return self.table[np.linspace(0, len(self) - 1, size).astype(int).tolist()][language]
+        return self.table[evenly_spaced(len(self), size)][language]
 
     def describe(self) -> str:
         dropped = ", ".join(f"{count:,} {reason}" for reason, count in self.dropped.items())
