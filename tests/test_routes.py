@@ -16,13 +16,14 @@ from polygon_hf.bootstrap.lexicon import Match
 from polygon_hf.bootstrap.routes import Routes, closest_relatives, pairs_to_match
 from polygon_hf.record import Record, edge_key
 from polygon_hf.settings import ObjectiveOptions
+from polygon_hf.text.corpus import Corpus
 from polygon_hf.training import edges
 from polygon_hf.training.batches import plan_block
 from polygon_hf.training.edges import Edges
 from polygon_hf.training.legs import Legs
 from polygon_hf.training.objectives.base import Block
 from polygon_hf.training.objectives.routed import MADE_TARGETS, RoutedTrilingual
-from polygon_hf.training.sampler import Draw
+from polygon_hf.training.sampler import Draw, Sampler
 
 
 def language(words, sentences=10):
@@ -68,21 +69,21 @@ def test_a_pair_that_is_not_matched_gets_its_lexicon_from_a_route(polygon, text,
     assert all(scores[key]["chrf"] > scores[key]["copying"]["chrf"] + 30 for key in ("fr>de", "de>fr"))
 
 
-def measured(parallel, **losses):
-    found = Edges("abc", parallel, {})
+def measured(legs, **losses):
+    found = Edges("abc", legs)
     found.update({tuple(name): loss for name, loss in losses.items()}, 1)
     return found
 
 
 def test_a_route_teaches_only_if_both_legs_are_clearly_stronger():
-    uneven = measured({}, ab=2.5, ba=3.0, ac=2.2, ca=2.0, bc=1.0, cb=1.0)
+    uneven = measured(Legs(), ab=2.5, ba=3.0, ac=2.2, ca=2.0, bc=1.0, cb=1.0)
     assert uneven.teachers == {("a", "b"): "c", ("b", "a"): "c"}
     assert uneven.needs()["a", "b"] > uneven.needs()["b", "c"]
-    assert not measured({}, ab=2.0, ba=3.0, ac=1.9, ca=2.0, bc=2.8, cb=2.0).teachers  # b is merely hard
+    assert not measured(Legs(), ab=2.0, ba=3.0, ac=1.9, ca=2.0, bc=2.8, cb=2.0).teachers  # b is merely hard
 
     one_strong_leg = {"ab": 2.0, "ba": 2.5, "ac": 2.1, "ca": 1.5, "bc": 1.0, "cb": 1.0}
-    assert not measured({}, **one_strong_leg).teachers
-    assert measured({frozenset("ac"): 50_000}, **one_strong_leg).teachers["a", "b"] == "c"
+    assert not measured(Legs(), **one_strong_leg).teachers
+    assert measured(legs_of(("ac", 50_000)), **one_strong_leg).teachers["a", "b"] == "c"
 
 
 def legs_of(*pairs):
@@ -92,10 +93,19 @@ def legs_of(*pairs):
     return Legs(tables, SimpleNamespace(lexicon=lexicon, words=lambda lines, _, b, __: [[f"{b}<{x}"] for x in lines]))
 
 
+def test_draws_go_to_the_directions_that_have_no_parallel_text_and_are_not_between_relatives():
+    texts = {code: Corpus(Dataset.from_dict({code: [code] * 10}), {}, "") for code in "abc"}
+    needs = Edges("abc", legs_of(("ac", 4 * edges.HALF_TRUSTED))).needs()
+    drawn = Counter(draw[1:3] for draw in Sampler(texts, 1, 0.0).draw(20_000, Random(0), needs))
+    for (a, b), need in {"ab": 1, "ac": 0.2, "bc": edges.RELATIVES_NEED}.items():
+        share = need / (2 * (1.2 + edges.RELATIVES_NEED))
+        assert [drawn[a, b], drawn[b, a]] == pytest.approx([20_000 * share] * 2, abs=200)
+
+
 def test_parallel_text_bridges_to_a_relative_that_has_less():
     assert legs_of(("ac", 10)).bridges == legs_of(("ac", 10), ("ab", 9)).bridges == {("a", "b"): "c"}
     assert legs_of(("ac", 10), ("ab", 10)).bridges == legs_of(("bc", 10)).bridges == legs_of().bridges == {}
-    logs = Edges("bac", {}, {("a", "b"): "c"}).logs(teaching=True)
+    logs = Edges("bac", legs_of(("ac", 10))).logs(teaching=True)
     assert logs == {edge_key("b", "a", "c"): 1}
 
 

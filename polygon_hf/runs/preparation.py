@@ -67,7 +67,7 @@ def prepare(
         word_by_word=word_by_word,
         splitters=word_by_word.splitters if word_by_word else products.splitters(),
         embeddings=embeddings,
-        edges=Edges(materials.languages, legs.sizes, legs.bridges) if _routes_teach(recipe, materials) else None,
+        edges=Edges(materials.languages, legs) if _routes_teach(recipe, materials) else None,
     )
 
 

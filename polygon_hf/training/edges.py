@@ -8,26 +8,23 @@ from typing import Any
 
 from polygon_hf.bootstrap.evidence.base import Pair
 from polygon_hf.record import edge_key
+from polygon_hf.training.legs import Legs
 
 SENTENCES = 48  # of each language, held out, that measure its edges
 BLOCKS_PER_EDGE = 4  # between two measurements, which then take about 2% of the time
 HALF_TRUSTED = 5000  # so many parallel sentences halve an edge's loss
 # Nats for each token by which a route's legs must beat the edge. Below this, the errors of two legs add up to more.
 MARGIN = 0.5
+RELATIVES_NEED = 0.4  # close relatives mostly respell, which takes few steps to learn
 
 
 class Edges:
     """`losses[a, b]` is -log P(sentence of a | its translation into b), for each token."""
 
-    def __init__(
-        self, languages: Sequence[str], parallel: Mapping[frozenset[str], int], bridges: Mapping[Pair, str]
-    ) -> None:
-        """`parallel` counts the user's parallel sentences. `bridges` are the routes that teach from the start."""
-        self.bridges = bridges
+    def __init__(self, languages: Sequence[str], legs: Legs) -> None:
+        self.bridges, self.relatives = legs.bridges, set(legs.relatives)
         self.languages, self.directions = list(languages), list(permutations(languages, 2))
-        self._left = {
-            pair: HALF_TRUSTED / (HALF_TRUSTED + parallel.get(frozenset(pair), 0)) for pair in self.directions
-        }
+        self._left = {pair: HALF_TRUSTED / (HALF_TRUSTED + legs.size(*pair)) for pair in self.directions}
         self.losses: dict[Pair, float] = {}
         self.teachers: dict[Pair, str] = {}  # by direction: the language that its route goes through
         self._next_block = 0
@@ -59,8 +56,9 @@ class Edges:
         return math.exp(-(self.losses[a, b] + self.losses[b, a]) / 2)
 
     def needs(self) -> dict[Pair, float]:
-        """By direction: how much it can still gain. Until that is measured, only parallel text tells edges apart."""
-        return {pair: 1 - self.strength(*pair) + 1e-3 for pair in self.losses} or self._left
+        """By direction: how much it can still gain. Until that is measured, it is guessed from the kind of edge."""
+        left = {pair: 1 - self.strength(*pair) + 1e-3 for pair in self.losses} or self._left
+        return {pair: need * (RELATIVES_NEED if pair in self.relatives else 1) for pair, need in left.items()}
 
     def logs(self, teaching: bool) -> dict[str, float]:
         pairs = list(combinations(self.languages, 2))

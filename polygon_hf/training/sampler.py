@@ -33,9 +33,13 @@ class Sampler:
     def draw(self, count: int, random: Random, needs: Mapping[tuple[str, str], float] | None = None) -> list[Draw]:
         """Each sentence comes with two more languages, so every language takes every role of every triplet.
 
-        With `needs`, a weight for each direction, the first of the two is drawn by that.
+        With `needs`, a weight for each direction, a sentence's language and the first of the two are drawn by that.
         """
-        chosen, draws = random.choices(self.languages, self.weights, k=count), []
+        weights = self.weights
+        if needs:
+            totals = [sum(need for (a, _), need in needs.items() if a == code) for code in self.languages]
+            weights = [weight * total for weight, total in zip(weights, totals, strict=True)]
+        chosen, draws = random.choices(self.languages, weights, k=count), []
         for code, text in self.texts.items():
             rows = [random.randrange(len(text)) for _ in range(chosen.count(code))]
             others = [other for other in self.languages if other != code]
