@@ -103,10 +103,11 @@ def test_test_lines_in_the_training_text_are_counted(tmp_path, caplog):
     ]
 
 
-@pytest.mark.parametrize("size, paired", [(5000, 400), (1200, 300), (400, 100)])
-def test_a_sample_has_the_parallel_sentences_that_the_own_text_lacks(tmp_path, size, paired):
+@pytest.mark.parametrize("size, first_paired, paired", [(5000, 0, 400), (1200, 0, 300), (400, 1000, 100)])
+def test_a_sample_has_the_parallel_sentences_that_the_own_text_lacks(tmp_path, size, first_paired, paired):
     a, b = sentences(words(1), 1400, 1), sentences(words(2), 1400, 2)
-    mono, parallel = given(tmp_path, qaa=a[:1000], qab=b[:1000]), given(tmp_path, "pairs", qaa=a, qab=b)
+    mono = given(tmp_path, qaa=a[:1000], qab=b[:1000])
+    parallel = given(tmp_path, "pairs", qaa=a[first_paired:], qab=b[first_paired:])
     materials = Materials(DataOptions(mono=mono, parallel=parallel))
     sample, held_out = materials.sample("qaa", size), materials.texts["qaa"].held_out["qaa"]
     assert len(set(sample)) == len(sample) == min(size, len(a) - len(held_out))
