@@ -56,6 +56,14 @@ def scripted(translator, monkeypatch):
     return translate
 
 
+def test_an_unseen_form_is_read_as_a_known_one_but_not_between_relatives(scripted, translator, monkeypatch):
+    line = "The man sees the gardeny."
+    assert scripted(line)[1] == scripted(line, source=None)[1] == ["The man sees the garden."]
+    monkeypatch.setattr(translator.segmenter, "relatives", [["en", "fr"], ["fr", "en"]])
+    assert scripted(line)[1] == scripted(line, source=None)[1] == [line]
+    assert scripted(line, source="de")[1] == ["The man sees the garden."]
+
+
 @pytest.mark.parametrize(
     "field",
     [

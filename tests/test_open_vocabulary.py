@@ -18,8 +18,10 @@ from polygon_hf.bootstrap.lexicon import Lexicon, Words
 from polygon_hf.bootstrap.unknown import UnknownWords
 from polygon_hf.bootstrap.vocabulary import Vocabulary
 from polygon_hf.bootstrap.word_by_word import WordByWord
+from polygon_hf.inference.segments import Segmenter
 from polygon_hf.text.splitting import WordSplitter
 from polygon_hf.text.tokenizer import Codec
+from polygon_hf.text.words import PLACEHOLDERS
 from polygon_hf.training.variety import RareWords
 
 
@@ -149,6 +151,26 @@ def test_unseen_words_lean_on_known_ones():
     assert known("Gartenhaus") == known("Gartenshaus") == ["Garten", "Haus"]
     assert known("rot-Zwick") == ["rot", "<Zwick>"]
     assert known("Spieler") == ["<Spieler>"]  # a capital inside a sentence marks a name
+
+
+@pytest.mark.parametrize(
+    "given, read",
+    [
+        ("Wir spielte im Garten.", "Wir spielen im Garten."),
+        ("Wir spielen im Gartens.", "Wir spielen im Garten."),
+        ("Wir spielen im Wintergarten.", "Wir spielen im Winter Garten."),
+        ("Wintersgartens spielen wir.", "Winter Garten spielen wir."),
+        ("Wir spielen im Hauswald.", "Wir spielen im _."),
+        ("Wir spielen Winterhaus.", "Wir spielen _."),  # as short as a name
+        ("Wir spielen Spielte.", "Wir spielen _."),
+        ("Wir spielen im Hausruhigen.", "Wir spielen im _."),  # it does not end with a noun
+    ],
+)
+def test_a_model_reads_known_words_in_place_of_their_other_forms_and_compounds(given, read):
+    text = ["Wir spielen im Garten.", "Im Winter spielen wir ruhig im Haus, im Wald."] * 3
+    segmenter = Segmenter(Codec.train(text, ["de", "nl"], 2000, whole_words=True), 50, "names", [])
+    ((piece,),) = segmenter.split([given], stand_ins=True)
+    assert piece.hidden.replace(PLACEHOLDERS[0], "_").replace(" .", ".") == read
 
 
 def test_a_word_with_no_counterpart_is_dropped_and_put_back(grammar):

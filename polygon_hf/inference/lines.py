@@ -96,7 +96,7 @@ class LineTranslator:
         return self._sentences(sentences, source, target, self.n)
 
     def _sentences(self, sentences: list[str], source: str | None, target: str, n: int) -> list[Best]:
-        split = self.segmenter.split(sentences)
+        split = self.segmenter.split(sentences, self.segmenter.takes_stand_ins(source, target))
         found = iter(self._pieces([piece for pieces in split for piece in pieces if piece.ids], source, target, n))
         return [
             combine([next(found) if piece.ids else [Translation(piece.source, 0.0)] for piece in pieces], n, join)

@@ -12,6 +12,7 @@ from polygon_hf.inference.literals import Literals
 from polygon_hf.inference.marks import Mark
 from polygon_hf.inference.pieces import Piece
 from polygon_hf.inference.sentence_model import word_spans
+from polygon_hf.inference.stand_ins import StandIns
 from polygon_hf.text.languages import UNSPACED
 from polygon_hf.text.tokenizer import Codec
 from polygon_hf.text.words import PLACEHOLDERS, normalise
@@ -35,26 +36,38 @@ def standard(text: str) -> str:
 
 
 class Segmenter:
-    def __init__(self, codec: Codec, longest: int, copied: str | None = None) -> None:
+    def __init__(
+        self, codec: Codec, longest: int, copied: str | None = None, relatives: Sequence[Sequence[str]] | None = None
+    ) -> None:
+        """`relatives` are the directions in which the model respells words. With None, no word gets a stand-in."""
         self.codec, self.longest, self.words = codec, longest, KnownWords(codec, copied)
+        self.relatives, self.stand_ins = relatives, StandIns(codec)
         alphabet = {token for token in codec.vocab if len(token) == 1}
         capitals = {letter.upper() for letter in alphabet if len(letter.upper()) == 1}
         self.literals = Literals(alphabet | capitals | set(".,;:!?'\"()-") | set(_PLAIN))
         self.plain = str.maketrans({mark: plain for mark, plain in _PLAIN.items() if mark not in alphabet})
 
-    def split(self, sentences: Sequence[str]) -> list[list[Piece]]:
-        """The pieces of each sentence."""
-        pieces = [self._piece(standard(sentence)) for sentence in sentences]
-        self._encode(pieces)
-        return [list(self._fit(piece)) for piece in pieces]
+    def takes_stand_ins(self, source: str | None, target: str) -> bool:
+        return self.relatives is not None and not any(b == target and source in (a, None) for a, b in self.relatives)
 
-    def _piece(self, source: str) -> Piece:
+    def split(self, sentences: Sequence[str], stand_ins: bool = False) -> list[list[Piece]]:
+        """The pieces of each sentence. With `stand_ins`, known words take the place of unknown ones like them."""
+        pieces = [self._piece(standard(sentence), stand_ins) for sentence in sentences]
+        self._encode(pieces)
+        return [list(self._fit(piece, stand_ins)) for piece in pieces]
+
+    def _piece(self, source: str, stand_ins: bool) -> Piece:
         hidden, literals = self.literals.hide(source)
         upper = hidden.isupper() and len(_LETTER.findall(hidden)) > 2
-        if not upper and (unknown := self.words.unknown_spans(source)):
+        unknown = [] if upper else self.words.unknown_spans(source)
+        if stand_ins:
+            unknown = [(start, end) for start, end in unknown if not self.stand_ins.is_noun(source[start:end])]
+        if unknown:
             hidden, literals = self.literals.hide(source, unknown)
         if not has_letters(hidden):
             return Piece(source)
+        if stand_ins:
+            hidden = self.stand_ins.put_into(hidden)
         hidden, marks = _without_marks(hidden.translate(self.plain))
         hidden = self.words.usual_case(hidden, upper)
         # With a capital or a full stop, a model takes one word for a sentence, and completes it.
@@ -67,7 +80,7 @@ class Segmenter:
         for piece, ids in zip(pieces, self.codec.encode([piece.hidden for piece in pieces]), strict=True):
             piece.ids = ids
 
-    def _fit(self, piece: Piece) -> Iterator[Piece]:
+    def _fit(self, piece: Piece, stand_ins: bool) -> Iterator[Piece]:
         """Halve a piece, at a comma if one is near the middle, until it is short enough."""
         if len(piece.ids) <= self.longest and len(piece.literals) <= len(PLACEHOLDERS):
             yield piece
@@ -78,10 +91,10 @@ class Segmenter:
             [m.end() for m in cut.finditer(text, *span)] for cut, span in zip(_CUTS, (near, anywhere), strict=True)
         )
         at = min(next(filter(None, options), [middle]), key=lambda place: abs(place - middle))
-        halves = [self._piece(text[:at].strip()), self._piece(text[at:].strip())]
+        halves = [self._piece(half.strip(), stand_ins) for half in (text[:at], text[at:])]
         self._encode(halves)
         for half in halves:
-            yield from self._fit(half)
+            yield from self._fit(half, stand_ins)
 
 
 def _without_marks(text: str) -> tuple[str, Sequence[Mark]]:

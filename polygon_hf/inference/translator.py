@@ -53,7 +53,10 @@ class Translator:
             weights = stored.weights(resolve_device(device), precision)
             self.codec, self.engine = stored.codec, Engine(weights, batch_size=batch_size)
             self.model = NeuralModel(self.codec, weights, self.engine.generate)
-            self.segmenter = Segmenter(self.codec, stored.config["longest_sentence"], stored.config.get("copied"))
+            config = stored.config
+            self.segmenter = Segmenter(
+                self.codec, config["longest_sentence"], config.get("copied"), config.get("relatives")
+            )
         self.glossary = self._glossary(glossary)
         self.untranslated = 0
 

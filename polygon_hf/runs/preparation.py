@@ -51,6 +51,7 @@ def prepare(
         model = _initial_model(recipe, products, codec, base, ties, counts)
         model.config.longest_sentence = _longest_sentence(recipe, materials, codec)
         model.config.copied = _copied(recipe, products, codec)
+        model.config.relatives = list(map(list, products.lexicon.respelling)) if model.config.copied else None
     embeddings = None
     if ties and recipe.ties_embeddings and model.config.share_encoder_decoder_embeddings:
         embeddings = TiedEmbeddings(model.to(recipe.device), ties, codec.languages.values(), counts)
