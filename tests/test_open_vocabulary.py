@@ -156,13 +156,13 @@ def test_unseen_words_lean_on_known_ones():
 @pytest.mark.parametrize(
     "given, read",
     [
-        ("Wir spielte im Garten.", "Wir spielen im Garten."),
+        ("Wir spielent im Garten.", "Wir spielen im Garten."),
         ("Wir spielen im Gartens.", "Wir spielen im Garten."),
         ("Wir spielen im Wintergarten.", "Wir spielen im Winter Garten."),
         ("Wintersgartens spielen wir.", "Winter Garten spielen wir."),
         ("Wir spielen im Hauswald.", "Wir spielen im _."),
         ("Wir spielen Winterhaus.", "Wir spielen _."),  # as short as a name
-        ("Wir spielen Spielte.", "Wir spielen _."),
+        ("Wir spielen Spielent.", "Wir spielen _."),
         ("Wir spielen im Hausruhigen.", "Wir spielen im _."),  # it does not end with a noun
     ],
 )
