@@ -1,10 +1,11 @@
 """The trilingual loss for an uneven polygon: the route of Eq. 4 teaches the edge that it beats."""
 
-from collections.abc import Mapping
+from collections.abc import Generator, Mapping
 
 import torch
 
 from polygon_hf.bootstrap.evidence.base import Pair
+from polygon_hf.model.engine import Hypothesis
 from polygon_hf.model.search import Strategy
 from polygon_hf.settings import ObjectiveOptions
 from polygon_hf.training.legs import Legs
@@ -64,9 +65,8 @@ class RoutedTrilingual(Objective):
         real = block.encode(alone)
         samples = yield [Request(block.source(y, draw.third), self.proposal) for draw, y in real]
         legs = [(draw, y, xs) for (draw, y), xs in zip(real, samples, strict=True)]
-        sampled = [Request(block.source(x.tokens, draw.other)) for draw, _, xs in legs for x in xs]
-        found = yield sampled + [Request(block.source(x, draw.other)) for draw, _, x in paired]
-        zs = [hypotheses[0].tokens for hypotheses in found]
+        sampled = [(draw, x.tokens) for draw, _, xs in legs for x in xs]
+        zs = yield from self._second_legs(sampled + [(draw, x) for draw, _, x in paired], block)
 
         k, chosen = self.proposal.beams, [0] * len(legs)
         if k > 1 and legs:
@@ -77,9 +77,31 @@ class RoutedTrilingual(Objective):
             proposal = torch.tensor([x.score for _, _, x in routes]).view(-1, k)
             chosen = draw_by_weight(x_given_z, y_given_x, proposal)
         sources = [zs[k * n + i] for n, i in enumerate(chosen)] + zs[len(sampled) :]
-        targets = [(draw, y) for draw, y, _ in [*legs, *paired]]
-        examples = [Example([(block.source(z, d.language), y)]) for z, (d, y) in zip(sources, targets, strict=True)]
+        examples = [
+            Example([(block.source(z, draw.language), y)])
+            for z, (draw, y, _) in zip(sources, [*legs, *paired], strict=True)
+            if len(z) < block.max_length
+        ]
         return max(weight, 1) * (len(bridged) + len(examples)) / block.size, bridged + examples
+
+    def _is_by_lexicon(self, leg: Pair) -> bool:
+        """Samples are weighed by the model's probabilities, so it must make their legs."""
+        return leg in self.legs.relatives and self.proposal is GREEDY
+
+    def _second_legs(
+        self, routes: list[tuple[Draw, list[int]]], block: Block
+    ) -> Generator[list[Request], list[list[Hypothesis]], list[list[int]]]:
+        """For each draw and its x, the source z."""
+        legs = [(draw.third or "", draw.other) for draw, _ in routes]
+        related = [i for i, leg in enumerate(legs) if self._is_by_lexicon(leg)]
+        others = [i for i, leg in enumerate(legs) if not self._is_by_lexicon(leg)]
+        found = yield [Request(block.source(routes[i][1], legs[i][1])) for i in others]
+        zs = {i: hypotheses[0].tokens for i, hypotheses in zip(others, found, strict=True)}
+        if related:
+            xs = block.codec.decode([routes[i][1] for i in related])
+            made = self.legs.by_lexicon(xs, [legs[i] for i in related], block.random)
+            zs.update(zip(related, block.codec.encode(made), strict=True))
+        return [zs[i] for i in range(len(routes))]
 
     def _real_share(self, language: str, pivot: str, block: Block) -> float:
         """Parallel text stands in for a language's own sentences as often as its size allows."""
@@ -111,7 +133,7 @@ class RoutedTrilingual(Objective):
         for draw, leg in zip(draws, _first_legs(draws), strict=True):
             if self.legs.size(*leg) and block.random.random() < self._real_share(*leg, block):
                 real.append(draw)
-            elif leg in self.legs.relatives and self.proposal is GREEDY:
+            elif self._is_by_lexicon(leg):
                 related.append(draw)
             else:
                 alone.append(draw)
