@@ -14,6 +14,7 @@ from scipy import sparse
 from polygon_hf.bootstrap import routes
 from polygon_hf.bootstrap.lexicon import Match
 from polygon_hf.bootstrap.routes import Routes, closest_relatives, pairs_to_match
+from polygon_hf.bootstrap.verdict import Verdict
 from polygon_hf.record import Record, edge_key
 from polygon_hf.settings import ObjectiveOptions
 from polygon_hf.text.corpus import Corpus
@@ -69,21 +70,26 @@ def test_a_pair_that_is_not_matched_gets_its_lexicon_from_a_route(polygon, text,
     assert all(scores[key]["chrf"] > scores[key]["copying"]["chrf"] + 30 for key in ("fr>de", "de>fr"))
 
 
-def measured(legs, **losses):
-    found = Edges("abc", legs)
-    found.update({tuple(name): loss for name, loss in losses.items()}, 1)
+def measured(legs, verdicts=(), **losses):
+    """Each edge's loss is the mean of an easy and a hard direction."""
+    found = Edges("abc", legs, verdicts)
+    found.update({tuple(name[::way]): loss + way / 4 for name, loss in losses.items() for way in (1, -1)}, 1)
     return found
 
 
-def test_a_route_teaches_only_if_both_legs_are_clearly_stronger():
-    uneven = measured(Legs(), ab=2.5, ba=3.0, ac=2.2, ca=2.0, bc=1.0, cb=1.0)
+def test_a_route_teaches_only_if_its_legs_together_lose_less_than_the_edge():
+    uneven = measured(Legs(), ab=3.1, ac=2.0, bc=1.0)
     assert uneven.teachers == {("a", "b"): "c", ("b", "a"): "c"}
-    assert uneven.needs()["a", "b"] > uneven.needs()["b", "c"]
-    assert not measured(Legs(), ab=2.0, ba=3.0, ac=1.9, ca=2.0, bc=2.8, cb=2.0).teachers  # b is merely hard
+    assert uneven.needs()["a", "b"] > uneven.needs()["a", "c"] > uneven.needs()["b", "c"]
+    assert not measured(Legs(), ab=2.9, ac=2.0, bc=1.0).teachers
+    assert measured(legs_of(("ac", 50_000)), ab=2.0, ac=2.1, bc=1.0).teachers["a", "b"] == "c"
 
-    one_strong_leg = {"ab": 2.0, "ba": 2.5, "ac": 2.1, "ca": 1.5, "bc": 1.0, "cb": 1.0}
-    assert not measured(Legs(), **one_strong_leg).teachers
-    assert measured(legs_of(("ac", 50_000)), **one_strong_leg).teachers["a", "b"] == "c"
+
+def test_an_easy_round_trip_does_not_make_a_poor_lexicon_a_teacher():
+    losses, fits = {"ab": 1.5, "ac": 2.8, "bc": 1.1}, {"ab": 0.2, "ac": 0.7, "bc": 0.4}
+    assert measured(Legs(), **losses).teachers["a", "c"] == "b"
+    judged = measured(Legs(), [Verdict(*pair, "good", fit, 0.0) for pair, fit in fits.items()], **losses)
+    assert not judged.teachers and judged.strength("a", "c") > judged.strength("a", "b")
 
 
 def legs_of(*pairs):

@@ -3,28 +3,35 @@
 import math
 from collections.abc import Mapping, Sequence
 from itertools import combinations, permutations
-from statistics import fmean
 from typing import Any
 
 from polygon_hf.bootstrap.evidence.base import Pair
+from polygon_hf.bootstrap.verdict import Verdict
 from polygon_hf.record import edge_key
 from polygon_hf.training.legs import Legs
 
 SENTENCES = 48  # of each language, held out, that measure its edges
 BLOCKS_PER_EDGE = 4  # between two measurements, which then take about 2% of the time
 HALF_TRUSTED = 5000  # so many parallel sentences halve an edge's loss
-# Nats for each token by which a route's legs must beat the edge. Below this, the errors of two legs add up to more.
-MARGIN = 0.5
+BEST_FIT = 0.9  # a lexicon is never taken to be better than this
 RELATIVES_NEED = 0.4  # close relatives mostly respell, which takes few steps to learn
 
 
 class Edges:
-    """`losses[a, b]` is -log P(sentence of a | its translation into b), for each token."""
+    """`losses[a, b]` is -log P(sentence of a | its translation into b), for each token, times the edge's doubt.
 
-    def __init__(self, languages: Sequence[str], legs: Legs) -> None:
+    A round trip alone misleads: a translation that copies, or errs alike both ways, is easier to undo than a true one.
+    So doubt falls with the fit of the edge's lexicon, and with its parallel text.
+    """
+
+    def __init__(self, languages: Sequence[str], legs: Legs, verdicts: Sequence[Verdict] = ()) -> None:
         self.bridges, self.relatives = legs.bridges, set(legs.relatives)
         self.languages, self.directions = list(languages), list(permutations(languages, 2))
-        self._left = {pair: HALF_TRUSTED / (HALF_TRUSTED + legs.size(*pair)) for pair in self.directions}
+        fits = {frozenset((v.first, v.second)): min(v.fit + v.copying, BEST_FIT) for v in verdicts}
+        self._doubt = {
+            pair: (1 - fits.get(frozenset(pair), 0)) * HALF_TRUSTED / (HALF_TRUSTED + legs.size(*pair))
+            for pair in self.directions
+        }
         self.losses: dict[Pair, float] = {}
         self.teachers: dict[Pair, str] = {}  # by direction: the language that its route goes through
         self._next_block = 0
@@ -33,31 +40,28 @@ class Edges:
         return block >= self._next_block
 
     def update(self, losses: Mapping[Pair, float], block: int) -> None:
-        """A true translation is freer than the model's, and so harder to undo. Parallel text is therefore counted."""
-        self._adopt({pair: loss * self._left[pair] for pair, loss in losses.items()})
+        self._adopt({pair: loss * self._doubt[pair] for pair, loss in losses.items()})
         self._next_block = block + BLOCKS_PER_EDGE * len(self.directions) // 2
 
     def _adopt(self, losses: dict[Pair, float]) -> None:
         self.losses = losses
         self.teachers = {pair: pivot for pair in losses if (pivot := self._best_route(*pair))}
 
+    def _loss(self, a: str, b: str) -> float:
+        return (self.losses[a, b] + self.losses[b, a]) / 2
+
     def _best_route(self, a: str, b: str) -> str | None:
-        """Each leg is compared with the edge on the same sentences, since some languages are harder than others."""
-        leads = {
-            c: [self.losses[a, b] - self.losses[a, c], self.losses[b, a] - self.losses[b, c]]
-            for c in self.languages
-            if c not in (a, b)
-        }
-        better = {c: fmean(lead) for c, lead in leads.items() if min(lead) > 0 and fmean(lead) > MARGIN}
-        return max(better, key=better.__getitem__, default=None)
+        """The errors of two legs add up, so their losses together must be below the edge's."""
+        routes = {c: self._loss(a, c) + self._loss(c, b) for c in self.languages if c not in (a, b)}
+        return min((c for c in routes if routes[c] < self._loss(a, b)), key=routes.__getitem__, default=None)
 
     def strength(self, a: str, b: str) -> float:
-        """From 0 to 1: the typical probability of a token, on the way back."""
-        return math.exp(-(self.losses[a, b] + self.losses[b, a]) / 2)
+        """From 0 to 1."""
+        return math.exp(-self._loss(a, b))
 
     def needs(self) -> dict[Pair, float]:
-        """By direction: how much it can still gain. Until that is measured, it is guessed from the kind of edge."""
-        left = {pair: 1 - self.strength(*pair) + 1e-3 for pair in self.losses} or self._left
+        """By direction: how much it can still gain. Until that is measured, it is guessed from the doubt."""
+        left = {pair: 1 - self.strength(*pair) + 1e-3 for pair in self.losses} or self._doubt
         return {pair: need * (RELATIVES_NEED if pair in self.relatives else 1) for pair, need in left.items()}
 
     def logs(self, teaching: bool) -> dict[str, float]:
