@@ -154,8 +154,7 @@ def test_a_run_is_taught_by_its_routes_resumes_exactly_and_reports_them(polygon,
     assert page.count("was taught through") == 1 and "fr–de was taught through en" in page
 
 
-def test_where_no_route_teaches_the_term_changes_nothing(polygon, tiny, tmp_path, monkeypatch):
-    monkeypatch.setattr(edges, "MARGIN", 100)
+def test_where_no_route_teaches_the_term_changes_nothing(polygon, tiny, tmp_path):
     for weight in "01":
         polygon("train", *tiny("--trilingual_weight", weight, languages=3, name=weight))
     assert same_weights(tmp_path / "0", tmp_path / "1")
