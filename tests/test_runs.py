@@ -8,12 +8,21 @@ import subprocess
 import sys
 import time
 from dataclasses import FrozenInstanceError, fields, replace
+from types import SimpleNamespace
 
 import pytest
 import torch
 from running import At, pause, same_weights, trainer_of, weights
 from safetensors import SafetensorError
-from transformers import AutoTokenizer, HfArgumentParser, MarianConfig, MarianMTModel, TrainingArguments
+from transformers import (
+    AutoTokenizer,
+    HfArgumentParser,
+    MarianConfig,
+    MarianMTModel,
+    TrainerControl,
+    TrainerState,
+    TrainingArguments,
+)
 
 from polygon_hf import PolygonError, PolygonTrainer, PolygonTrainingArguments, Translator
 from polygon_hf.cli.configuration import training_settings
@@ -221,6 +230,27 @@ def test_slow_checks_do_not_take_the_time_of_training(tiny, monkeypatch):
     before(monkeypatch, step, "round_trip", lambda: wait(60))
     trainer.train()
     assert trainer.state.global_step >= 40 and trainer.pacing.seconds < 630
+
+
+@pytest.mark.parametrize("rambling, checked", [(15, [2, 7]), (1000, [3, 8, 9])])
+def test_checks_wait_until_a_model_ends_its_sentences(monkeypatch, rambling, checked):
+    """Of 1,000 seconds, a step takes 10 and a check 12. The expected values are tenths of the run."""
+    now, pace = [0.0], pacing.Pacing(0.0, 1003 / 60)
+    monkeypatch.setattr(pacing, "time", SimpleNamespace(time=lambda: now[0]))
+    monkeypatch.setattr(pacing, "RAMBLING_STEPS", rambling)
+    shares = {"logging_steps": 0, "save_steps": 0, "eval_steps": 0.1, "logging_first_step": False}
+    args = SimpleNamespace(**shares, logging_strategy="no", save_strategy="no", device="cpu")
+    state, control, found = TrainerState(max_steps=10_000), TrainerControl(), []
+    pace.on_train_begin(args, state, control)
+    while not control.should_training_stop:
+        if control.should_evaluate:
+            found.append(round(10 * pace.progress))
+            now[0] += 12
+            pace.on_evaluate(args, state, control)
+        now[0] += 10
+        state.global_step += 1
+        pace.on_step_end(args, state, control)
+    assert found == checked
 
 
 def test_preparation_is_given_up_when_the_time_is(tiny, monkeypatch):

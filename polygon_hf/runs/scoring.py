@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 # Lines that a process translates between two looks at the clock. More are faster, and stop later.
 CHUNK = {"cpu": 256, "gpu": 2048}
 REHEARSAL_SHARE = 0.03  # of the time limit, for the largest sample that is timed
+REHEARSED_LINES = 1 / 8  # of a set, at most, in any sample but the first
 
 
 class _Stopped(Exception):
@@ -115,8 +116,9 @@ def seconds_to_score(run: Run, translate: Translate, baseline: WordByWord | None
 
     assert recipe.max_minutes
     size, allowed = max(1, _chunk_size(run) // 16), REHEARSAL_SHARE * 60 * recipe.max_minutes
+    largest = REHEARSED_LINES * len(next(iter(first.values())))
     seconds, whole = rehearse(size)
-    while size < min(_chunk_size(run), len(next(iter(first.values())))) and 2 * seconds < allowed:
+    while size < _chunk_size(run) and 4 * size <= largest and 2 * seconds < allowed:
         size *= 4  # which takes about twice as long
         seconds, whole = rehearse(size)
     return whole

@@ -20,7 +20,8 @@ LOG_SECONDS = 60
 # a model gets quicker as it learns to end its sentences.
 REHEARSALS = {0.3: 10.0, 0.6: 2.0, 0.9: 1.0}
 MOST_FOR_SCORING = 0.5  # share of the time after preparation. Scores that need more are left to the next command
-TRAINING_PER_CHECK = 20  # under a time limit, a check is skipped unless training has had this many times its length
+TRAINING_PER_CHECK = 40  # under a time limit, a check is skipped unless training has had this many times its length
+RAMBLING_STEPS = 400  # until then a model is slow to check, since it has not learnt to end its sentences
 
 
 class Closing(NamedTuple):
@@ -34,6 +35,7 @@ class Pacing(TrainerCallback):
     def __init__(self, started: float, minutes: float | None = None, rehearse: Callable[[], Closing] = Closing) -> None:
         self.started, self.minutes, self.rehearse = started, minutes, rehearse
         self.progress = self._signalled = self._last = self._checked = self._check_seconds = 0.0
+        self._checked_step = 0
         self.joined = 0.0  # the progress at which the run got its present limits, and warms up from
         self.earlier_seconds = 0.0  # spent by the commands that this one resumes
         self.signal = self.stopped_by = 0  # the signal that this rank got, and the one that all agreed on
@@ -101,10 +103,14 @@ class Pacing(TrainerCallback):
             return 0.0
         return self.progress + (1 - self.progress) * (spent / (left + spent) if left else 1)
 
-    def _check_is_too_dear(self, now: float, progress: float) -> bool:
-        """One near the end is worth more, since it tells the last rehearsal how long a check takes by then."""
-        too_soon = now < self._checked + TRAINING_PER_CHECK * self._check_seconds and progress < max(REHEARSALS)
-        return too_soon or self._seconds_to_train() < self._check_seconds
+    def _check_is_too_dear(self, now: float, progress: float, step: int) -> bool:
+        if not self.minutes:
+            return False
+        if self._seconds_to_train() < self._check_seconds or (step < RAMBLING_STEPS and progress < min(REHEARSALS)):
+            return True
+        if self._checked_step < RAMBLING_STEPS and progress >= max(REHEARSALS):
+            return False  # it tells the last rehearsal how long a check takes by now
+        return now < self._checked + TRAINING_PER_CHECK * self._check_seconds
 
     def _rehearse_if_due(self) -> None:
         """Ranks share their progress, so they rehearse together."""
@@ -124,13 +130,14 @@ class Pacing(TrainerCallback):
         if self.minutes and self._last:
             now = time.time()
             self._check_seconds, self._checked, self._last = now - self._last, now, now
+            self._checked_step = state.global_step
 
     def on_step_end(self, args: Any, state: TrainerState, control: TrainerControl, **_: Any) -> None:
         self._rehearse_if_due()
         now, before, step = time.time(), self.progress, state.global_step
         own = max(step / state.max_steps, self._by_clock(now))
         late = [float(now - self._saved > SAVE_SECONDS), float(now - self._logged > LOG_SECONDS)]
-        skip = float(args.eval_steps < 1 and self._check_is_too_dear(now, own))
+        skip = float(args.eval_steps < 1 and self._check_is_too_dear(now, own, step))
         self.progress, number, skip, *late = highest([min(own, 1.0), self.signal, skip, *late], args.device)
         self._last, ended = now, self.progress >= 1 - 1e-9
         if ended:
