@@ -107,6 +107,7 @@ def test_between_relatives_the_lexicon_keeps_more_sentences_and_teaches_no_copyi
     terms = [term for _ in range(8) for term in trainer.feed.next(0.5)]
     rows = Counter(term.objective for term in terms for _ in term.examples)
     assert rows["warm_start"] > 1.5 * rows["back_translation"] > 0
+    assert sorted(trainer.marian.config.relatives) == [["en", "fr"], ["fr", "en"]]
 
     warm = [example.rows[0] for term in terms if term.objective == "warm_start" for example in term.examples]
     targets = trainer.codec.decode([target for source, target in warm if source[0] == trainer.codec.tag("en")])

@@ -15,6 +15,7 @@ from polygon_hf.bootstrap import routes
 from polygon_hf.bootstrap.lexicon import Match
 from polygon_hf.bootstrap.routes import Routes, closest_relatives, pairs_to_match
 from polygon_hf.bootstrap.verdict import Verdict
+from polygon_hf.model.engine import Hypothesis
 from polygon_hf.record import Record, edge_key
 from polygon_hf.settings import ObjectiveOptions
 from polygon_hf.text.corpus import Corpus
@@ -99,6 +100,22 @@ def legs_of(*pairs):
     return Legs(tables, SimpleNamespace(lexicon=lexicon, words=lambda lines, _, b, __: [[f"{b}<{x}"] for x in lines]))
 
 
+class Letters:
+    """A codec with one token for each sentence, and an engine that marks what it translates."""
+
+    def __init__(self):
+        self.languages = {code: code for code in "abc"}
+
+    def encode(self, texts):
+        return [[text] for text in texts]
+
+    def decode(self, rows):
+        return [text for (text,) in rows]
+
+    def generate(self, sources, *_, independent):
+        return [[Hypothesis([f"{tag}<model<{text}"], 0.0)] for tag, text in sources]
+
+
 def test_draws_go_to_the_directions_that_have_no_parallel_text_and_are_not_between_relatives():
     texts = {code: Corpus(Dataset.from_dict({code: [code] * 10}), {}, "") for code in "abc"}
     needs = Edges("abc", legs_of(("ac", 4 * edges.HALF_TRUSTED))).needs()
@@ -117,9 +134,8 @@ def test_parallel_text_bridges_to_a_relative_that_has_less():
 
 @pytest.mark.parametrize("weight, sentences, share", [(1, 10, 1), (0.5, 10, 0.5), (1, 40, 0.25)])
 def test_a_bridge_teaches_both_directions_from_true_pairs_without_the_model(weight, sentences, share):
-    codec = SimpleNamespace(languages={code: code for code in "abc"}, encode=lambda texts: [[x] for x in texts])
     sampler = SimpleNamespace(texts=dict.fromkeys("abc", range(sentences)))
-    block = Block(6000, 0.0, Random(0), sampler, codec, 8, score=None)
+    block = Block(6000, 0.0, Random(0), sampler, Letters(), 8, score=None)
     block.warm = [Draw("own", a, b, None) for a, b in permutations("abc", 2)] * 1000
     objective = RoutedTrilingual(ObjectiveOptions(trilingual_weight=str(weight)), legs_of(("ac", 10)))
     (term,) = plan_block([objective], block, engine=None)
@@ -131,6 +147,17 @@ def test_a_bridge_teaches_both_directions_from_true_pairs_without_the_model(weig
     assert sum(rows[row] for row in from_b) == pytest.approx(1000 * share, abs=50)
     assert sum(rows[row] for row in into_b) == pytest.approx(1000 * share * MADE_TARGETS, abs=50)
     assert len(block.warm) + rows.total() == 6000 and term.weight == rows.total() / 6000
+
+
+def test_the_lexicon_makes_the_leg_between_relatives_and_the_model_the_other():
+    letters = Letters()
+    block = Block(2, 0.0, Random(0), None, letters, 8, score=None, teachers={("a", "b"): "c", ("b", "a"): "c"})
+    block.online = [Draw("a0", "a", "b", None), Draw("b0", "b", "a", None)]
+    (term,) = plan_block([RoutedTrilingual(ObjectiveOptions(), legs_of())], block, lambda: letters)
+    assert [example.rows for example in term.examples] == [
+        [(["a", "b<c<model<a0"], ["a0"])],
+        [(["b", "a<model<c<b0"], ["b0"])],
+    ]
 
 
 @pytest.fixture

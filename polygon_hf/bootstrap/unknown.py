@@ -4,7 +4,7 @@ import numpy as np
 
 from polygon_hf.bootstrap.evidence.spelling import Respeller
 from polygon_hf.bootstrap.lexicon import Words
-from polygon_hf.text.kin import LONGEST, Kin
+from polygon_hf.text.kin import LONGEST, Kin, is_name
 
 PART_COUNT = 5  # a rarer word is too likely to stand inside another by chance
 
@@ -34,7 +34,6 @@ class UnknownWords:
         numbers = [self.index[known] for known in self.kin.of(lower)]
         if len(numbers) > 1 and self.words.counts[numbers].min() < PART_COUNT:
             return [(-1, word)]
-        # A capital where the known word has none marks a name.
-        if not numbers or (word != lower and not first and self.words.forms[numbers[-1]].islower()):
+        if not numbers or is_name(word, self.words.forms[numbers[-1]], first):
             return [(-1, word)]
         return [(number, word) for number in numbers]

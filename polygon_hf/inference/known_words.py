@@ -8,7 +8,7 @@ import regex
 from polygon_hf.text.languages import UNSPACED
 from polygon_hf.text.tokenizer import Codec
 
-WORD = regex.compile(rf"[[\p{{L}}\p{{M}}]--[{UNSPACED}]]+", regex.V1)
+SPACED_WORD = regex.compile(rf"[[\p{{L}}\p{{M}}]--[{UNSPACED}]]+", regex.V1)
 # The same for text in Latin letters, and quicker.
 _LATIN, _LATIN_WORD = re.compile("[ -~À-ɏ]*"), re.compile("[A-Za-zÀ-ÖØ-öø-ɏ]+")
 _SHOUTED = regex.compile(r"\p{Lu}{3}")
@@ -21,7 +21,7 @@ LONGEST = 100  # letters of a word that are looked at, and so remembered
 
 
 def _words(sentence: str) -> list[str]:
-    return (_LATIN_WORD if _LATIN.fullmatch(sentence) else WORD).findall(sentence)
+    return (_LATIN_WORD if _LATIN.fullmatch(sentence) else SPACED_WORD).findall(sentence)
 
 
 class KnownWords:
@@ -40,9 +40,9 @@ class KnownWords:
         titled = titled and 2 * sum(word[0].isupper() for word in words[1:]) >= len(words)
         if not (titled or shouting or _SHOUTED.search(sentence)):
             return self._first_word(sentence, words)
-        plain = WORD.sub(lambda word: self._usual(word[0], shouting, titled), sentence)
+        plain = SPACED_WORD.sub(lambda word: self._usual(word[0], shouting, titled), sentence)
         plain = plain[0].upper() + plain[1:] if sentence[0].isupper() else plain
-        return self._first_word(plain, WORD.findall(plain))
+        return self._first_word(plain, SPACED_WORD.findall(plain))
 
     def _usual(self, word: str, shouting: bool, titled: bool) -> str:
         shouted = word.isupper() and (len(word) > 2 or shouting)
@@ -78,7 +78,7 @@ class KnownWords:
         """Where the words stand that must come out as they went in."""
         if not self.copied or not any(self._is_unknown(word[:LONGEST]) for word in _words(sentence)):
             return []
-        return [word.span() for word in WORD.finditer(sentence) if self._is_unknown(word[0][:LONGEST])]
+        return [word.span() for word in SPACED_WORD.finditer(sentence) if self._is_unknown(word[0][:LONGEST])]
 
     def _judge(self, word: str) -> bool:
         lengths = [len(token.value.strip()) for token in self._tokens(word)]

@@ -56,7 +56,9 @@ def prepare(
     if ties and recipe.ties_embeddings and model.config.share_encoder_decoder_embeddings:
         embeddings = TiedEmbeddings(model.to(recipe.device), ties, codec.languages.values(), counts)
     legs = Legs([text.table for text in materials.parallel], word_by_word)
-    verdicts = products.verdicts if word_by_word else ()
+    edges = None
+    if _routes_teach(recipe, materials):
+        edges = Edges(materials.languages, legs, products.verdicts if word_by_word else ())
     torch.manual_seed(recipe.seed)  # an objective may have parameters of its own
     return TrainingParts(
         model,
@@ -69,7 +71,7 @@ def prepare(
         word_by_word=word_by_word,
         splitters=word_by_word.splitters if word_by_word else products.splitters(),
         embeddings=embeddings,
-        edges=Edges(materials.languages, legs, verdicts) if _routes_teach(recipe, materials) else None,
+        edges=edges,
     )
 
 

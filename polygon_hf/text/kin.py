@@ -9,6 +9,11 @@ SHORTEST_COMPOUND = 9
 LONGEST = 60
 
 
+def is_name(word: str, known: str, first: bool) -> bool:
+    """A capital where the `known` word has none marks a name, unless the word is the first of its sentence."""
+    return word != word.lower() and not first and known.islower()
+
+
 class Kin:
     """All words are in lower case. A lower rank is a commoner word, and `forms` may stand for others like them."""
 
