@@ -112,3 +112,12 @@ def test_a_sample_has_the_parallel_sentences_that_the_own_text_lacks(tmp_path, s
     sample, held_out = materials.sample("qaa", size), materials.texts["qaa"].held_out["qaa"]
     assert len(set(sample)) == len(sample) == min(size, len(a) - len(held_out))
     assert len(set(sample) & set(a[1000:])) == paired and not set(sample) & set(held_out)
+
+
+@pytest.mark.parametrize("enough, paired, joins", [(500, 400, False), (500, 1000, True), (1000, 400, True)])
+def test_an_own_text_that_is_large_and_the_larger_keeps_its_tokens(tmp_path, monkeypatch, enough, paired, joins):
+    monkeypatch.setattr("polygon_hf.bootstrap.materials.ENOUGH_OWN", enough)
+    a, b = sentences(words(1), 800 + paired, 1), sentences(words(2), 800 + paired, 2)
+    mono, parallel = given(tmp_path, qaa=a[:800], qab=b[:800]), given(tmp_path, "pairs", qaa=a[800:], qab=b[800:])
+    sample = Materials(DataOptions(mono=mono, parallel=parallel)).sample("qaa")
+    assert len(set(sample) & set(a[800:])) == paired * joins

@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 SAMPLE = 200_000  # sentences read of each language, at most
 SAMPLE_IN_ALL = 1_000_000
 PARALLEL_SHARE = 0.25  # of a sample, at most, where the monolingual text could fill it
+ENOUGH_OWN = 50_000  # sentences. They fill a language's share of the tokens, so more words would displace others.
 
 
 class Materials:
@@ -78,11 +79,11 @@ class Materials:
         return self.mono | named
 
     def sample(self, code: str, size: int = SAMPLE) -> list[str]:
-        """Of a language's own text, and of its side of the parallel text, whose words it may lack."""
+        """Of a language's own text. If that is small, or the smaller, also of its side of the parallel text."""
         own, size = self.texts[code], min(size, SAMPLE_IN_ALL // len(self.languages))
         others = [text for text in self.parallel if text is not own and code in text.table.column_names]
         sentences = own.sample(code, size)
-        if not others:
+        if not others or len(own) >= max(ENOUGH_OWN, sum(map(len, others))):
             return sentences
         known = {*sentences, *own.held_out[code]}
         new = [sentence for text in others for sentence in text.sample(code, size) if sentence not in known]

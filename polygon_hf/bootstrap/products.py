@@ -29,7 +29,7 @@ from polygon_hf.text.tokenizer import Codec
 
 logger = logging.getLogger(__name__)
 
-METHOD = 9  # raise when a result here changes, so that caches are rebuilt
+METHOD = 10  # raise when a result here changes, so that caches are rebuilt
 ENCODED_AT_ONCE = 5000
 FEW_ENTRIES = 24  # such a word list only corrects its own rows. A longer one guides the matching of all the others.
 WHOLE_ENTRIES = 3000  # of each direction's listed words, so many at most get tokens of their own
