@@ -24,7 +24,7 @@ from polygon_hf.training.batches import plan_block
 from polygon_hf.training.edges import Edges
 from polygon_hf.training.legs import Legs
 from polygon_hf.training.objectives.base import Block
-from polygon_hf.training.objectives.routed import MADE_TARGETS, RoutedTrilingual
+from polygon_hf.training.objectives.routed import RoutedTrilingual
 from polygon_hf.training.sampler import Draw, Sampler
 
 
@@ -132,10 +132,11 @@ def test_parallel_text_bridges_to_a_relative_that_has_less():
     assert logs == {edge_key("b", "a", "c"): 1}
 
 
+@pytest.mark.parametrize("passes, made", [(0, 0.9), (2.5, 0.7), (50, 0.5)])
 @pytest.mark.parametrize("weight, sentences, share", [(1, 10, 1), (0.5, 10, 0.5), (1, 40, 0.25)])
-def test_a_bridge_teaches_both_directions_from_true_pairs_without_the_model(weight, sentences, share):
+def test_a_bridge_teaches_both_directions_from_true_pairs_without_the_model(weight, sentences, share, passes, made):
     sampler = SimpleNamespace(texts=dict.fromkeys("abc", range(sentences)))
-    block = Block(6000, 0.0, Random(0), sampler, Letters(), 8, score=None)
+    block = Block(6000, 0.0, Random(0), sampler, Letters(), 8, score=None, passes=passes)
     block.warm = [Draw("own", a, b, None) for a, b in permutations("abc", 2)] * 1000
     objective = RoutedTrilingual(ObjectiveOptions(trilingual_weight=str(weight)), legs_of(("ac", 10)))
     (term,) = plan_block([objective], block, engine=None)
@@ -145,7 +146,7 @@ def test_a_bridge_teaches_both_directions_from_true_pairs_without_the_model(weig
     into_b = {("b", f"a{i}", f"b<c{i}") for i in range(10)}
     assert rows.keys() == from_b | into_b
     assert sum(rows[row] for row in from_b) == pytest.approx(1000 * share, abs=50)
-    assert sum(rows[row] for row in into_b) == pytest.approx(1000 * share * MADE_TARGETS, abs=50)
+    assert sum(rows[row] for row in into_b) == pytest.approx(1000 * share * made, abs=50)
     assert len(block.warm) + rows.total() == 6000 and term.weight == rows.total() / 6000
 
 

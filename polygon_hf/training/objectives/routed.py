@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Mapping
 
+import numpy as np
 import torch
 
 from polygon_hf.bootstrap.evidence.base import Pair
@@ -14,7 +15,9 @@ from polygon_hf.training.objectives.trilingual import draw_by_weight
 from polygon_hf.training.sampler import Draw
 from polygon_hf.training.schedules import Schedule
 
-MADE_TARGETS = 0.5  # of the rows into a bridge's relative, at most. The others keep its real text as their target.
+# By passes over the text: of the rows into a bridge's relative, the most that have a target made by the lexicon.
+# Those teach faster, but only the relative's real text can teach more than the lexicon knows.
+MADE_TARGETS = {1.0: 0.9, 4.0: 0.5}
 
 
 def _take(block: Block, pivots: Mapping[Pair, str], shares: Mapping[Pair, float]) -> list[Draw]:
@@ -119,7 +122,8 @@ class RoutedTrilingual(Objective):
     def _into_relatives(self, block: Block, share: float) -> list[Example]:
         """The other way, z and x are a real pair, and the target y is x word by word."""
         bridges = {(b, a): c for (a, b), c in self.legs.bridges.items()}
-        shares = {(b, a): MADE_TARGETS * share * self._real_share(a, c, block) for (b, a), c in bridges.items()}
+        made = float(np.interp(block.passes, list(MADE_TARGETS), list(MADE_TARGETS.values())))
+        shares = {(b, a): made * share * self._real_share(a, c, block) for (b, a), c in bridges.items()}
         draws = _take(block, bridges, shares)
         pairs = self.legs.real([(draw.other, bridges[draw.language, draw.other]) for draw in draws], block.random)
         ys = self.legs.by_lexicon([x for _, x in pairs], [(c, b) for b, c in _first_legs(draws)], None)
