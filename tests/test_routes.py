@@ -150,6 +150,30 @@ def test_a_bridge_teaches_both_directions_from_true_pairs_without_the_model(weig
     assert len(block.warm) + rows.total() == 6000 and term.weight == rows.total() / 6000
 
 
+@pytest.mark.parametrize(
+    "ab, ac, lenders", [(0.3, 0.5, {("b", "a"): "c"}), (0.5, 0.3, {("c", "a"): "b"}), (0.3, 0.4, {})]
+)
+def test_a_relative_lends_its_text_only_if_its_edge_is_clearly_the_stronger(ab, ac, lenders):
+    found = Edges("abc", legs_of(), [Verdict(*pair, "good", fit, 0.0) for pair, fit in (("ab", ab), ("ac", ac))])
+    assert found.lenders == lenders and len(found.logs(teaching=True)) == len(lenders)
+
+
+@pytest.mark.parametrize(
+    "weight, passes, paired, share", [(1, 0, 0, 0.5), (0.5, 9, 0, 0.1), (0, 0, 0, 0), (1, 0, 5, 0)]
+)
+def test_a_lent_sentence_gives_both_sides_of_a_row_without_the_model(weight, passes, paired, share):
+    texts = {code: Corpus(Dataset.from_dict({code: [f"own{i}{code}" for i in range(5)]}), {}, "") for code in "abc"}
+    block = Block(2000, 0.0, Random(0), Sampler(texts, 1, 0.0), Letters(), 8, score=None, passes=passes)
+    block.online, block.lenders = [Draw("own", "b", "a", None), Draw("own", "a", "b", None)] * 1000, {("b", "a"): "c"}
+    legs = legs_of(("ac", paired)) if paired else legs_of()
+    terms = plan_block([RoutedTrilingual(ObjectiveOptions(trilingual_weight=str(weight)), legs)], block, engine=None)
+
+    rows = Counter((*source, *target) for term in terms for ((source, target),), _ in term.examples)
+    lent = {row: count for row, count in rows.items() if "own" in row[1]}
+    assert lent.keys() <= {("b", f"a<own{i}c", f"b<own{i}c") for i in range(5)}
+    assert sum(lent.values()) == pytest.approx(1000 * share, rel=0.2) and len(block.online) + rows.total() == 2000
+
+
 def test_the_lexicon_makes_the_leg_between_relatives_and_the_model_the_other():
     letters = Letters()
     block = Block(2, 0.0, Random(0), None, letters, 8, score=None, teachers={("a", "b"): "c", ("b", "a"): "c"})

@@ -14,6 +14,7 @@ SENTENCES = 48  # of each language, held out, that measure its edges
 BLOCKS_PER_EDGE = 4  # between two measurements, which then take about 2% of the time
 HALF_TRUSTED = 5000  # so many parallel sentences halve an edge's loss
 BEST_FIT = 0.9  # a lexicon is never taken to be better than this
+LENDERS_DOUBT = 0.8  # of a language's own edge, at most, for a relative's edge to count as the stronger
 RELATIVES_NEED = 0.4  # close relatives mostly respell, which takes few steps to learn
 
 
@@ -32,9 +33,19 @@ class Edges:
             pair: (1 - fits.get(frozenset(pair), 0)) * HALF_TRUSTED / (HALF_TRUSTED + legs.size(*pair))
             for pair in self.directions
         }
+        # For (b, a): a close relative of b whose edge with a is clearly the stronger.
+        self.lenders = {pair: lender for pair in self.directions if (lender := self._lender(*pair))}
         self.losses: dict[Pair, float] = {}
         self.teachers: dict[Pair, str] = {}  # by direction: the language that its route goes through
         self._next_block = 0
+
+    def _lender(self, b: str, a: str) -> str | None:
+        if (a, b) in self.relatives:
+            return None
+        doubts = {c: self._doubt[a, c] for c in self.languages if (c, b) in self.relatives}
+        return min(
+            (c for c in doubts if doubts[c] < LENDERS_DOUBT * self._doubt[a, b]), key=doubts.__getitem__, default=None
+        )
 
     def due(self, block: int) -> bool:
         return block >= self._next_block
@@ -66,7 +77,7 @@ class Edges:
 
     def logs(self, teaching: bool) -> dict[str, float]:
         pairs = list(combinations(self.languages, 2))
-        routes = [*self.bridges.items(), *self.teachers.items()] if teaching else []
+        routes = [*self.bridges.items(), *self.lenders.items(), *self.teachers.items()] if teaching else []
         taught = {edge_key(*sorted(pair, key=self.languages.index), pivot): 1.0 for pair, pivot in routes}
         return {edge_key(*pair): self.strength(*pair) for pair in pairs if self.losses} | taught
 

@@ -92,6 +92,8 @@ class BatchQueue:
             texts = {(a, b): parts.sampler.texts[a].held_out[a][:SENTENCES] for a, b in edges.directions}
             edges.update(reconstruction_losses(texts, block, engine()), self.blocks)
         block.teachers, needs = (edges.teachers, edges.needs()) if edges else ({}, None)
+        if edges:
+            block.lenders = {pair: c for pair, c in edges.lenders.items() if not parts.inherited.issuperset(pair)}
         shares = warm_shares(asked, parts)
         block.thinned = {direction: share / asked for direction, share in shares.items() if share < asked}
         for draw in parts.sampler.draw(block.size, block.random, needs):

@@ -30,6 +30,10 @@ class Sampler:
     def held_out(self) -> dict[str, list[str]]:
         return {code: text.held_out[code] for code, text in self.texts.items()}
 
+    def sentence(self, language: str, random: Random) -> str:
+        text = self.texts[language]
+        return text.table[random.randrange(len(text))][language]
+
     def draw(self, count: int, random: Random, needs: Mapping[tuple[str, str], float] | None = None) -> list[Draw]:
         """Each sentence comes with two more languages, so every language takes every role of every triplet.
 

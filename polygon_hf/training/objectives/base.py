@@ -52,6 +52,7 @@ class Block:
     # By direction, where `warm` has fewer sentences than --warm_start says: the share that it has.
     thinned: Mapping[tuple[str, str], float] = field(default_factory=dict)
     teachers: Mapping[tuple[str, str], str] = field(default_factory=dict)  # by weak direction: its route's language
+    lenders: Mapping[tuple[str, str], str] = field(default_factory=dict)  # and the relative that lends it text
 
     def draw(self, share: float) -> list[Draw]:
         return self.sampler.draw(round(share * self.size), self.random)

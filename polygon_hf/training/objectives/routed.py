@@ -18,6 +18,11 @@ from polygon_hf.training.schedules import Schedule
 # By passes over the text: of the rows into a bridge's relative, the most that have a target made by the lexicon.
 # Those teach faster, but only the relative's real text can teach more than the lexicon knows.
 MADE_TARGETS = {1.0: 0.9, 4.0: 0.5}
+LENT_TARGETS = {1.0: 0.5, 4.0: 0.2}  # the same where no parallel text gives their sources
+
+
+def _by_passes(shares: Mapping[float, float], block: Block) -> float:
+    return float(np.interp(block.passes, list(shares), list(shares.values())))
 
 
 def _take(block: Block, pivots: Mapping[Pair, str], shares: Mapping[Pair, float]) -> list[Draw]:
@@ -62,7 +67,7 @@ class RoutedTrilingual(Objective):
     def plan(self, block: Block) -> Plan:
         weight = self.weight(block.progress)
         share = min(weight, 1)
-        bridged = self._from_relatives(block, share) + self._into_relatives(block, share)
+        bridged = self._from_relatives(block, share) + self._into_relatives(block, share) + self._lent(block, share)
         taught = _take(block, block.teachers, dict.fromkeys(block.teachers, share))
         alone, paired = self._with_known_legs(taught, block)
         real = block.encode(alone)
@@ -122,12 +127,24 @@ class RoutedTrilingual(Objective):
     def _into_relatives(self, block: Block, share: float) -> list[Example]:
         """The other way, z and x are a real pair, and the target y is x word by word."""
         bridges = {(b, a): c for (a, b), c in self.legs.bridges.items()}
-        made = float(np.interp(block.passes, list(MADE_TARGETS), list(MADE_TARGETS.values())))
+        made = _by_passes(MADE_TARGETS, block)
         shares = {(b, a): made * share * self._real_share(a, c, block) for (b, a), c in bridges.items()}
         draws = _take(block, bridges, shares)
         pairs = self.legs.real([(draw.other, bridges[draw.language, draw.other]) for draw in draws], block.random)
         ys = self.legs.by_lexicon([x for _, x in pairs], [(c, b) for b, c in _first_legs(draws)], None)
         return block.examples([z for z, _ in pairs], [draw._replace(text=y) for draw, y in zip(draws, ys, strict=True)])
+
+    def _lent(self, block: Block, share: float) -> list[Example]:
+        """x is a relative's own sentence, and both z and y are x word by word. These top up a bridge's rows."""
+        made, lent = _by_passes(MADE_TARGETS, block), _by_passes(LENT_TARGETS, block)
+        shares = {
+            (b, a): share * max(0, lent - made * self._real_share(a, c, block)) for (b, a), c in block.lenders.items()
+        }
+        draws = _take(block, block.lenders, shares)
+        xs = [block.sampler.sentence(draw.third or "", block.random) for draw in draws]
+        zs = self.legs.by_lexicon(xs, [(draw.third or "", draw.other) for draw in draws], block.random)
+        ys = self.legs.by_lexicon(xs, [(c, b) for b, c in _first_legs(draws)], None)
+        return block.examples(zs, [draw._replace(text=y) for draw, y in zip(draws, ys, strict=True)])
 
     def _with_known_legs(
         self, draws: list[Draw], block: Block
