@@ -1,8 +1,7 @@
 """The trilingual loss for an uneven polygon: the route of Eq. 4 teaches the edge that it beats."""
 
-from collections.abc import Generator, Mapping
+from collections.abc import Generator
 
-import numpy as np
 import torch
 
 from polygon_hf.bootstrap.evidence.base import Pair
@@ -11,37 +10,10 @@ from polygon_hf.model.search import Strategy
 from polygon_hf.settings import ObjectiveOptions
 from polygon_hf.training.legs import Legs
 from polygon_hf.training.objectives.base import GREEDY, Block, Example, Objective, Plan, Request
+from polygon_hf.training.objectives.by_relatives import first_legs, real_share, rows_by_relatives, take
 from polygon_hf.training.objectives.trilingual import draw_by_weight
 from polygon_hf.training.sampler import Draw
 from polygon_hf.training.schedules import Schedule
-
-# By passes over the text: of the rows into a bridge's relative, the most that have a target made by the lexicon.
-# Those teach faster, but only the relative's real text can teach more than the lexicon knows.
-MADE_TARGETS = {1.0: 0.9, 4.0: 0.5}
-LENT_TARGETS = {1.0: 0.5, 4.0: 0.2}  # the same where no parallel text gives their sources
-
-
-def _by_passes(shares: Mapping[float, float], block: Block) -> float:
-    return float(np.interp(block.passes, list(shares), list(shares.values())))
-
-
-def _take(block: Block, pivots: Mapping[Pair, str], shares: Mapping[Pair, float]) -> list[Draw]:
-    """Take each direction's share of the block's sentences, each with its pivot as the third language."""
-    taken = []
-    for draws in (block.warm, block.online):
-        left = []
-        for draw in draws:
-            direction = draw.language, draw.other
-            if shares.get(direction) and block.random.random() < shares[direction]:
-                taken.append(draw._replace(third=pivots[direction]))
-            else:
-                left.append(draw)
-        draws[:] = left
-    return taken
-
-
-def _first_legs(draws: list[Draw]) -> list[Pair]:
-    return [(draw.language, draw.third or "") for draw in draws]
 
 
 class RoutedTrilingual(Objective):
@@ -67,8 +39,8 @@ class RoutedTrilingual(Objective):
     def plan(self, block: Block) -> Plan:
         weight = self.weight(block.progress)
         share = min(weight, 1)
-        bridged = self._from_relatives(block, share) + self._into_relatives(block, share) + self._lent(block, share)
-        taught = _take(block, block.teachers, dict.fromkeys(block.teachers, share))
+        by_relatives = rows_by_relatives(self.legs, block, share)
+        taught = take(block, block.teachers, dict.fromkeys(block.teachers, share))
         alone, paired = self._with_known_legs(taught, block)
         real = block.encode(alone)
         samples = yield [Request(block.source(y, draw.third), self.proposal) for draw, y in real]
@@ -90,7 +62,7 @@ class RoutedTrilingual(Objective):
             for z, (draw, y, _) in zip(sources, [*legs, *paired], strict=True)
             if len(z) < block.max_length
         ]
-        return max(weight, 1) * (len(bridged) + len(examples)) / block.size, bridged + examples
+        return max(weight, 1) * (len(by_relatives) + len(examples)) / block.size, by_relatives + examples
 
     def _is_by_lexicon(self, leg: Pair) -> bool:
         """Samples are weighed by the model's probabilities, so it must make their legs."""
@@ -111,56 +83,21 @@ class RoutedTrilingual(Objective):
             zs.update(zip(related, block.codec.encode(made), strict=True))
         return [zs[i] for i in range(len(routes))]
 
-    def _real_share(self, language: str, pivot: str, block: Block) -> float:
-        """Parallel text stands in for a language's own sentences as often as its size allows."""
-        return min(1, self.legs.size(language, pivot) / len(block.sampler.texts[language]))
-
-    def _from_relatives(self, block: Block, share: float) -> list[Example]:
-        """Over a bridge, y and x are a real pair, and the source z is x word by word."""
-        bridges = self.legs.bridges
-        draws = _take(block, bridges, {(a, b): share * self._real_share(a, c, block) for (a, b), c in bridges.items()})
-        pairs = self.legs.real(_first_legs(draws), block.random)
-        second_legs = [(bridges[draw.language, draw.other], draw.other) for draw in draws]
-        zs = self.legs.by_lexicon([x for _, x in pairs], second_legs, block.random)
-        return block.examples(zs, [draw._replace(text=y) for draw, (y, _) in zip(draws, pairs, strict=True)])
-
-    def _into_relatives(self, block: Block, share: float) -> list[Example]:
-        """The other way, z and x are a real pair, and the target y is x word by word."""
-        bridges = {(b, a): c for (a, b), c in self.legs.bridges.items()}
-        made = _by_passes(MADE_TARGETS, block)
-        shares = {(b, a): made * share * self._real_share(a, c, block) for (b, a), c in bridges.items()}
-        draws = _take(block, bridges, shares)
-        pairs = self.legs.real([(draw.other, bridges[draw.language, draw.other]) for draw in draws], block.random)
-        ys = self.legs.by_lexicon([x for _, x in pairs], [(c, b) for b, c in _first_legs(draws)], None)
-        return block.examples([z for z, _ in pairs], [draw._replace(text=y) for draw, y in zip(draws, ys, strict=True)])
-
-    def _lent(self, block: Block, share: float) -> list[Example]:
-        """x is a relative's own sentence, and both z and y are x word by word. These top up a bridge's rows."""
-        made, lent = _by_passes(MADE_TARGETS, block), _by_passes(LENT_TARGETS, block)
-        shares = {
-            (b, a): share * max(0, lent - made * self._real_share(a, c, block)) for (b, a), c in block.lenders.items()
-        }
-        draws = _take(block, block.lenders, shares)
-        xs = [block.sampler.sentence(draw.third or "", block.random) for draw in draws]
-        zs = self.legs.by_lexicon(xs, [(draw.third or "", draw.other) for draw in draws], block.random)
-        ys = self.legs.by_lexicon(xs, [(c, b) for b, c in _first_legs(draws)], None)
-        return block.examples(zs, [draw._replace(text=y) for draw, y in zip(draws, ys, strict=True)])
-
     def _with_known_legs(
         self, draws: list[Draw], block: Block
     ) -> tuple[list[Draw], list[tuple[Draw, list[int], list[int]]]]:
         """The draws whose first leg is left to the model, and (draw, y, x) for the others."""
         alone, real, related = [], [], []
-        for draw, leg in zip(draws, _first_legs(draws), strict=True):
-            if self.legs.size(*leg) and block.random.random() < self._real_share(*leg, block):
+        for draw, leg in zip(draws, first_legs(draws), strict=True):
+            if self.legs.size(*leg) and block.random.random() < real_share(self.legs, *leg, block):
                 real.append(draw)
             elif self._is_by_lexicon(leg):
                 related.append(draw)
             else:
                 alone.append(draw)
         texts = [draw.text for draw in related]
-        pairs = self.legs.real(_first_legs(real), block.random)
-        pairs += zip(texts, self.legs.by_lexicon(texts, _first_legs(related), None), strict=True)
+        pairs = self.legs.real(first_legs(real), block.random)
+        pairs += zip(texts, self.legs.by_lexicon(texts, first_legs(related), None), strict=True)
         ys, xs = (block.codec.encode([pair[side] for pair in pairs]) for side in (0, 1))
         known = zip(real + related, ys, xs, strict=True)
         return alone, [(draw, y, x) for draw, y, x in known if max(len(y), len(x)) < block.max_length]
