@@ -26,6 +26,7 @@ from transformers import (
 
 from polygon_hf import PolygonError, PolygonTrainer, PolygonTrainingArguments, Translator
 from polygon_hf.cli.configuration import training_settings
+from polygon_hf.evaluation.sets import AlignedSet
 from polygon_hf.record import Record
 from polygon_hf.runs import scoring, trainer_options, workflow
 from polygon_hf.settings import PolygonOptions
@@ -221,6 +222,16 @@ def test_the_time_limit_covers_the_scoring(polygon, scored, tmp_path, line_secon
         assert 570 < trainer.pacing.seconds < 630 and trainer.state.global_step > 35  # and the rest went to steps
     assert bool(Record.load(tmp_path / "run").test) == scored_in_time
     assert "en -> fr" in polygon("train", *arguments).out
+
+
+@pytest.mark.parametrize("languages, largest", [("ab", 64), ("abcd", 256)])
+def test_more_directions_are_timed_on_a_larger_sample(languages, largest):
+    """A small batch is slow for its size, so it would set aside far too much time for many directions."""
+    test = AlignedSet("", {code: [f"{code} {n}" for n in range(1024)] for code in languages})
+    recipe = SimpleNamespace(max_minutes=10, lowercase=False, device=torch.device("cpu"), world_size=1)
+    run, sizes = SimpleNamespace(inputs=SimpleNamespace(tests=[test]), recipe=recipe), []
+    scoring.seconds_to_score(run, lambda lines, *_: sizes.append(len(lines)) or lines, None)
+    assert max(sizes) == largest
 
 
 def test_slow_checks_do_not_take_the_time_of_training(tiny, monkeypatch):

@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 # Lines that a process translates between two looks at the clock. More are faster, and stop later.
 CHUNK = {"cpu": 256, "gpu": 2048}
 REHEARSAL_SHARE = 0.03  # of the time limit, for the largest sample that is timed
-REHEARSED_LINES = 1 / 8  # of a set, at most, in any sample but the first
+REHEARSED_LINES = 1 / 8  # of the lines of all directions, at most, in any sample but the first
 
 
 class _Stopped(Exception):
@@ -65,8 +65,7 @@ def score_tests(
 ) -> None:
     """Put the scores in the record. If a signal or the time limit comes first, the sets that are left have none."""
     recipe, record, size = run.recipe, run.record, _chunk_size(run)
-    lines = sum(len(lines) * (len(test.texts) - 1) for test in sets for lines in test.texts.values())
-    last_chunk = pacing.scoring_seconds * min(1, size / lines)  # in seconds; at first, as rehearsed
+    last_chunk = pacing.scoring_seconds * min(1, size / len(_sources(sets)))  # in seconds; at first, as rehearsed
 
     def in_chunks(sentences: list[str], source: str, target: str) -> list[str]:
         nonlocal last_chunk
@@ -116,7 +115,7 @@ def seconds_to_score(run: Run, translate: Translate, baseline: WordByWord | None
 
     assert recipe.max_minutes
     size, allowed = max(1, _chunk_size(run) // 16), REHEARSAL_SHARE * 60 * recipe.max_minutes
-    largest = REHEARSED_LINES * len(next(iter(first.values())))
+    largest = REHEARSED_LINES * len(_sources(tests)) / len(first)
     seconds, whole = rehearse(size)
     while size < _chunk_size(run) and 4 * size <= largest and 2 * seconds < allowed:
         size *= 4  # which takes about twice as long
@@ -128,11 +127,14 @@ def _count_lines(path: Path) -> int:
     return path.read_bytes().count(b"\n") if path.exists() else 0
 
 
+def _sources(sets: Iterable[AlignedSet]) -> list[str]:
+    """The lines that are translated, once for each direction."""
+    return [line for test in sets for lines in test.texts.values() for line in lines * (len(test.texts) - 1)]
+
+
 def _characters(sets: Iterable[AlignedSet]) -> int:
-    """Of the sources of all directions, with the ends of their lines."""
-    return sum(
-        (len(line) + 1) * (len(test.texts) - 1) for test in sets for lines in test.texts.values() for line in lines
-    )
+    """With the ends of the lines."""
+    return sum(len(line) + 1 for line in _sources(sets))
 
 
 def _chunk_size(run: Run) -> int:
