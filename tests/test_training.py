@@ -298,4 +298,6 @@ def test_tables_run_every_preset_and_resume(polygon, tiny, text, tmp_path):
     assert set(rows) >= {*PRESETS, "bilingual", "one model", "en, fr, de", "K = 1", "K = 5"}
     polygon(*arguments, "--tables", 3)
     assert (tmp_path / "run" / "tables.md").read_text().strip() == whole.out.strip()
+    one, five = (tmp_path / "run" / f"polygon_en_fr_de{k}_anchored" for k in ("", "_k5"))
+    assert not same_weights(one, five)
     assert "\\* |" in whole.out  # word by word is far from a model of four steps

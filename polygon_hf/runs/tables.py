@@ -25,6 +25,8 @@ logger = logging.getLogger(__name__)
 
 SIGNIFICANT = 0.05
 MULTILINGUAL = ("polygon-paper", "polygon")
+# For Table 4. The default form draws no samples where no route is stronger than an edge, so K would change nothing.
+ANCHORED = {"trilingual_form": "anchored", "trilingual_weight": "0:0,0.5:0,0.5:0.5"}
 
 
 @dataclass(frozen=True)
@@ -35,11 +37,12 @@ class System:
     preset: str
     share: float = 1.0  # of the time or steps
     samples: int | None = None
+    anchored: bool = False
 
     @property
     def name(self) -> str:
         extras = [f"share{self.share:g}"] * (self.share != 1) + [f"k{self.samples}"] * bool(self.samples)
-        return "_".join([self.preset, *self.languages, *extras])
+        return "_".join([self.preset, *self.languages, *extras, *["anchored"] * self.anchored])
 
 
 Table = tuple[str, dict[str, list[System]]]  # a title, and the runs of each row. The first row is the baseline.
@@ -83,10 +86,10 @@ class Tables:
         if number == 3:
             rows = {"bilingual": pairs(self.languages, preset, 0.5), "one model": [System(self.languages, preset)]}
             return "All directions against bilingual models", rows
-        default = self.args.num_samples
-        return "Importance samples", {
-            f"K = {k}": [System(three, preset, samples=None if k == default else k)] for k in range(1, 6)
-        }
+        anchored = self.args.trilingual_form == "routed" and "trilingual_form" not in self.settings
+        samples = {k: None if k == self.args.num_samples else k for k in range(1, 6)}
+        rows = {f"K = {k}": [System(three, preset, samples=samples[k], anchored=anchored)] for k in samples}
+        return "Importance samples" + ", with the anchored loss" * anchored, rows
 
     def run(self, numbers: Sequence[int]) -> str:
         """Train whatever is not finished. Each table goes into tables.md as it is done, beside those there."""
@@ -104,6 +107,8 @@ class Tables:
             "output_dir": str(self.folder / system.name),
             "keep_samples": True,  # the tests of significance read the translations
         }
+        if system.anchored:
+            settings = ANCHORED | settings
         settings["dev"] = []
         for files in parse_sets(self.args.dev, "dev"):
             kept = [f"{code}={place}" for code, place in files if code in system.languages]
