@@ -158,8 +158,16 @@ def test_a_relative_lends_its_text_only_if_its_edge_is_clearly_the_stronger(ab, 
     assert found.lenders == lenders and len(found.logs(teaching=True)) == len(lenders)
 
 
+@pytest.mark.parametrize("inherited, lenders", [("ac", {("b", "a"): "c"}), ("ab", {})])
+def test_a_pair_that_the_model_knows_is_lent_nothing_and_the_report_agrees(inherited, lenders):
+    verdicts = [Verdict(*pair, "good", fit, 0.0) for pair, fit in (("ab", 0.3), ("ac", 0.5))]
+    found = Edges("abc", legs_of(), verdicts, inherited)
+    assert found.lenders == lenders and len(found.logs(teaching=True)) == len(lenders)
+
+
 @pytest.mark.parametrize(
-    "weight, passes, paired, share", [(1, 0, 0, 0.5), (0.5, 9, 0, 0.1), (0, 0, 0, 0), (1, 0, 5, 0)]
+    "weight, passes, paired, share",
+    [(1, 0, 0, 0.5), (0.5, 9, 0, 0.1), (0, 0, 0, 0), (1, 0, 5, 0), (1, 0, 2, 0.5 - 0.9 * 2 / 5)],
 )
 def test_a_lent_sentence_gives_both_sides_of_a_row_without_the_model(weight, passes, paired, share):
     texts = {code: Corpus(Dataset.from_dict({code: [f"own{i}{code}" for i in range(5)]}), {}, "") for code in "abc"}

@@ -56,9 +56,9 @@ def prepare(
     if ties and recipe.ties_embeddings and model.config.share_encoder_decoder_embeddings:
         embeddings = TiedEmbeddings(model.to(recipe.device), ties, codec.languages.values(), counts)
     legs = Legs([text.table for text in materials.parallel], word_by_word)
-    edges = None
+    known, edges = frozenset(inherited.languages if inherited else ()), None
     if _routes_teach(recipe, materials):
-        edges = Edges(materials.languages, legs, products.verdicts if word_by_word else ())
+        edges = Edges(materials.languages, legs, products.verdicts if word_by_word else (), known)
     torch.manual_seed(recipe.seed)  # an objective may have parameters of its own
     return TrainingParts(
         model,
@@ -67,7 +67,7 @@ def prepare(
         Sampler(materials.texts, recipe.language_temperature, recipe.placeholder_rate),
         token_counts,
         monolingual=bool(materials.mono),
-        inherited=frozenset(inherited.languages if inherited else ()),
+        inherited=known,
         word_by_word=word_by_word,
         splitters=word_by_word.splitters if word_by_word else products.splitters(),
         embeddings=embeddings,

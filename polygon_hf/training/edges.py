@@ -1,7 +1,7 @@
 """How strong each edge of the polygon is, judged without references, and which route should teach it."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import combinations, permutations
 from typing import Any
 
@@ -23,9 +23,14 @@ class Edges:
 
     A round trip alone misleads: a translation that copies, or errs alike both ways, is easier to undo than a true one.
     So doubt falls with the fit of the edge's lexicon, and with its parallel text.
+
+    `lenders[b, a]` is a close relative of b whose edge with a is clearly the stronger. Two `inherited` languages,
+    which the model knows already, have none.
     """
 
-    def __init__(self, languages: Sequence[str], legs: Legs, verdicts: Sequence[Verdict] = ()) -> None:
+    def __init__(
+        self, languages: Sequence[str], legs: Legs, verdicts: Sequence[Verdict] = (), inherited: Collection[str] = ()
+    ) -> None:
         self.bridges, self.relatives = legs.bridges, set(legs.relatives)
         self.languages, self.directions = list(languages), list(permutations(languages, 2))
         fits = {frozenset((v.first, v.second)): min(v.fit + v.copying, BEST_FIT) for v in verdicts}
@@ -33,8 +38,8 @@ class Edges:
             pair: (1 - fits.get(frozenset(pair), 0)) * HALF_TRUSTED / (HALF_TRUSTED + legs.size(*pair))
             for pair in self.directions
         }
-        # For (b, a): a close relative of b whose edge with a is clearly the stronger.
-        self.lenders = {pair: lender for pair in self.directions if (lender := self._lender(*pair))}
+        new = [(b, a) for b, a in self.directions if a not in inherited or b not in inherited]
+        self.lenders = {pair: lender for pair in new if (lender := self._lender(*pair))}
         self.losses: dict[Pair, float] = {}
         self.teachers: dict[Pair, str] = {}  # by direction: the language that its route goes through
         self._next_block = 0
@@ -42,10 +47,9 @@ class Edges:
     def _lender(self, b: str, a: str) -> str | None:
         if (a, b) in self.relatives:
             return None
-        doubts = {c: self._doubt[a, c] for c in self.languages if (c, b) in self.relatives}
-        return min(
-            (c for c in doubts if doubts[c] < LENDERS_DOUBT * self._doubt[a, b]), key=doubts.__getitem__, default=None
-        )
+        relatives = [c for c in self.languages if (c, b) in self.relatives]
+        stronger = [c for c in relatives if self._doubt[a, c] < LENDERS_DOUBT * self._doubt[a, b]]
+        return min(stronger, key=lambda c: self._doubt[a, c], default=None)
 
     def due(self, block: int) -> bool:
         return block >= self._next_block

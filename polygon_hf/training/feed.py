@@ -91,12 +91,11 @@ class BatchQueue:
         if edges and (asked < 1 or parts.inherited) and edges.due(self.blocks):
             texts = {(a, b): parts.sampler.texts[a].held_out[a][:SENTENCES] for a, b in edges.directions}
             edges.update(reconstruction_losses(texts, block, engine()), self.blocks)
-        block.teachers, needs = (edges.teachers, edges.needs()) if edges else ({}, None)
         if edges:
-            block.lenders = {pair: c for pair, c in edges.lenders.items() if not parts.inherited.issuperset(pair)}
+            block.teachers, block.lenders = edges.teachers, edges.lenders
         shares = warm_shares(asked, parts)
         block.thinned = {direction: share / asked for direction, share in shares.items() if share < asked}
-        for draw in parts.sampler.draw(block.size, block.random, needs):
+        for draw in parts.sampler.draw(block.size, block.random, edges.needs() if edges else None):
             is_warm = block.random.random() < shares[draw.language, draw.other]
             (block.warm if is_warm else block.online).append(draw)
 

@@ -14,6 +14,20 @@ class Draw(NamedTuple):
     other: str
     third: str | None  # None with two languages
 
+    @property
+    def pivot(self) -> str:
+        """The third language, which a route to the other goes through."""
+        assert self.third
+        return self.third
+
+    @property
+    def first_leg(self) -> tuple[str, str]:
+        return self.language, self.pivot
+
+    @property
+    def second_leg(self) -> tuple[str, str]:
+        return self.pivot, self.other
+
 
 def tempered(sizes: list[int], temperature: float) -> list[float]:
     """In proportion to size ** (1 / temperature), and at most 1, so that a low temperature cannot overflow."""
@@ -30,9 +44,9 @@ class Sampler:
     def held_out(self) -> dict[str, list[str]]:
         return {code: text.held_out[code] for code, text in self.texts.items()}
 
-    def sentence(self, language: str, random: Random) -> str:
+    def sentences(self, language: str, count: int, random: Random) -> list[str]:
         text = self.texts[language]
-        return text.table[random.randrange(len(text))][language]
+        return text.table[[random.randrange(len(text)) for _ in range(count)]][language] if count else []
 
     def draw(self, count: int, random: Random, needs: Mapping[tuple[str, str], float] | None = None) -> list[Draw]:
         """Each sentence comes with two more languages, so every language takes every role of every triplet.
@@ -44,10 +58,9 @@ class Sampler:
             totals = [sum(need for (a, _), need in needs.items() if a == code) for code in self.languages]
             weights = [weight * total for weight, total in zip(weights, totals, strict=True)]
         chosen, draws = random.choices(self.languages, weights, k=count), []
-        for code, text in self.texts.items():
-            rows = [random.randrange(len(text)) for _ in range(chosen.count(code))]
+        for code in self.languages:
             others = [other for other in self.languages if other != code]
-            for sentence in text.table[rows][code] if rows else ():
+            for sentence in self.sentences(code, chosen.count(code), random):
                 if needs:
                     (other,) = random.choices(others, [needs[code, other] for other in others])
                     third = random.sample([language for language in others if language != other], 1)

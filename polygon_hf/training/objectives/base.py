@@ -57,6 +57,20 @@ class Block:
     def draw(self, share: float) -> list[Draw]:
         return self.sampler.draw(round(share * self.size), self.random)
 
+    def take(self, pivots: Mapping[tuple[str, str], str], shares: Mapping[tuple[str, str], float]) -> list[Draw]:
+        """Take each direction's share of the sentences to back-translate, each with its pivot as the third language."""
+        taken = []
+        for draws in (self.warm, self.online):
+            left = []
+            for draw in draws:
+                direction = draw.language, draw.other
+                if shares.get(direction) and self.random.random() < shares[direction]:
+                    taken.append(draw._replace(third=pivots[direction]))
+                else:
+                    left.append(draw)
+            draws[:] = left
+        return taken
+
     def source(self, ids: list[int], target_language: str | None) -> list[int]:
         assert target_language
         return [self.codec.languages[target_language], *ids]

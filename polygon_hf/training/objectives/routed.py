@@ -10,7 +10,7 @@ from polygon_hf.model.search import Strategy
 from polygon_hf.settings import ObjectiveOptions
 from polygon_hf.training.legs import Legs
 from polygon_hf.training.objectives.base import GREEDY, Block, Example, Objective, Plan, Request
-from polygon_hf.training.objectives.by_relatives import first_legs, real_share, rows_by_relatives, take
+from polygon_hf.training.objectives.by_relatives import real_share, rows_by_relatives
 from polygon_hf.training.objectives.trilingual import draw_by_weight
 from polygon_hf.training.sampler import Draw
 from polygon_hf.training.schedules import Schedule
@@ -40,7 +40,7 @@ class RoutedTrilingual(Objective):
         weight = self.weight(block.progress)
         share = min(weight, 1)
         by_relatives = rows_by_relatives(self.legs, block, share)
-        taught = take(block, block.teachers, dict.fromkeys(block.teachers, share))
+        taught = block.take(block.teachers, dict.fromkeys(block.teachers, share))
         alone, paired = self._with_known_legs(taught, block)
         real = block.encode(alone)
         samples = yield [Request(block.source(y, draw.third), self.proposal) for draw, y in real]
@@ -72,7 +72,7 @@ class RoutedTrilingual(Objective):
         self, routes: list[tuple[Draw, list[int]]], block: Block
     ) -> Generator[list[Request], list[list[Hypothesis]], list[list[int]]]:
         """For each draw and its x, the source z."""
-        legs = [(draw.third or "", draw.other) for draw, _ in routes]
+        legs = [draw.second_leg for draw, _ in routes]
         related = [i for i, leg in enumerate(legs) if self._is_by_lexicon(leg)]
         others = [i for i, leg in enumerate(legs) if not self._is_by_lexicon(leg)]
         found = yield [Request(block.source(routes[i][1], legs[i][1])) for i in others]
@@ -88,7 +88,8 @@ class RoutedTrilingual(Objective):
     ) -> tuple[list[Draw], list[tuple[Draw, list[int], list[int]]]]:
         """The draws whose first leg is left to the model, and (draw, y, x) for the others."""
         alone, real, related = [], [], []
-        for draw, leg in zip(draws, first_legs(draws), strict=True):
+        for draw in draws:
+            leg = draw.first_leg
             if self.legs.size(*leg) and block.random.random() < real_share(self.legs, *leg, block):
                 real.append(draw)
             elif self._is_by_lexicon(leg):
@@ -96,8 +97,8 @@ class RoutedTrilingual(Objective):
             else:
                 alone.append(draw)
         texts = [draw.text for draw in related]
-        pairs = self.legs.real(first_legs(real), block.random)
-        pairs += zip(texts, self.legs.by_lexicon(texts, first_legs(related), None), strict=True)
+        pairs = self.legs.real([draw.first_leg for draw in real], block.random)
+        pairs += zip(texts, self.legs.by_lexicon(texts, [draw.first_leg for draw in related], None), strict=True)
         ys, xs = (block.codec.encode([pair[side] for pair in pairs]) for side in (0, 1))
         known = zip(real + related, ys, xs, strict=True)
         return alone, [(draw, y, x) for draw, y, x in known if max(len(y), len(x)) < block.max_length]
