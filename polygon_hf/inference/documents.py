@@ -1,6 +1,5 @@
 """Opens a document for translation, and the file that the translation goes to. Nothing here needs a model."""
 
-import codecs
 import os
 import sys
 from collections.abc import Iterator
@@ -8,7 +7,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-import webencodings
 from xopen import xopen
 
 from polygon_hf.documents import MAX_DOCUMENT
@@ -17,7 +15,7 @@ from polygon_hf.documents.job import Job
 from polygon_hf.errors import PolygonError
 from polygon_hf.storage import atomic
 from polygon_hf.text.languages import base_code, is_unspaced
-from polygon_hf.text.reading import MAX_LINE, STDIN, OpenFile
+from polygon_hf.text.reading import MAX_LINE, STDIN, OpenFile, find_encoding
 
 
 def open_document(
@@ -31,12 +29,8 @@ def open_document(
 ) -> Document:
     format = choose_format(name, format, source)
     check_column(format, column)
-    try:
-        codec = webencodings.Encoding(encoding, codecs.lookup(encoding))
-    except LookupError:
-        raise PolygonError(f"--encoding {encoding} is not an encoding. Try utf-8 or windows-1252.") from None
     job = Job(name, format, source, target.replace("_", "-"), base_code, column, is_unspaced(source))
-    document = Document(data, job, codec)
+    document = Document(data, job, find_encoding(encoding))
     if any(len(text) > MAX_LINE for text in document.texts):
         raise PolygonError(f"{name} has a paragraph longer than the limit of {MAX_LINE:,} characters.")
     return document

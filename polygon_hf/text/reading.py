@@ -54,11 +54,15 @@ class OpenFile:
         return chain.from_iterable(_blocks(self.chunks, self.name, decoder, self.encoding, limit))
 
 
-def _decoder(encoding: str, errors: str) -> Any:
+def find_encoding(name: str) -> webencodings.Encoding:
     try:
-        return webencodings.IncrementalDecoder(webencodings.Encoding(encoding, codecs.lookup(encoding)), errors)
+        return webencodings.Encoding(name, codecs.lookup(name))
     except LookupError:
-        raise PolygonError(f"--encoding {encoding} is not an encoding. Try utf-8 or windows-1252.") from None
+        raise PolygonError(f"--encoding {name} is not an encoding. Try utf-8 or windows-1252.") from None
+
+
+def _decoder(encoding: str, errors: str) -> Any:
+    return webencodings.IncrementalDecoder(find_encoding(encoding), errors)
 
 
 def _blocks(chunks: Iterable[bytes], name: str, decoder: Any, encoding: str, limit: int) -> Iterator[list[str]]:
