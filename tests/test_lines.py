@@ -241,6 +241,15 @@ def test_a_glossary(polygon, run, translator, tmp_path):
         Translator(run, "cpu", glossary=f"en-xx={terms}")
 
 
+def test_a_glossary_is_read_once_so_it_may_be_a_pipe_or_a_passing_file(run, tmp_path):
+    terms = tmp_path / "terms.csv"
+    terms.write_text("French;English\ndemeure;house\nbonnet écarlate;red hat\n", "utf-8")
+    translator = Translator(run, "cpu", glossary=terms)
+    terms.unlink()
+    assert "demeure" in translator.translate("The man sees a house.", "en", "fr")
+    assert "red hat" in translator.translate("L'homme voit un bonnet écarlate.", "fr", "en")
+
+
 def test_documents_from_the_command_and_from_python(polygon, run, translator, tmp_path):
     sentence, given = "The man sees a house.", ["translate", run, "--src_lang", "en", "--tgt_lang", "fr"]
     page = f"# {sentence}\n\n```\n{sentence}\n```\n"

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -108,7 +108,7 @@ def by_direction(word_lists: Sequence[WordList]) -> dict[tuple[str, str], list[E
 
 
 def read_word_list(item: str, languages: list[str], encoding: str) -> WordList:
-    """Read `en-fr=FILE`. A row is a word and its translations, in more cells or joined by , ; / or |."""
+    """Read `en-fr=FILE`."""
     codes, _, place = item.partition("=")
     pair = next(((a, b) for a in languages for b in languages if a != b and codes == f"{a}-{b}"), None)
     if not pair or not place:
@@ -116,8 +116,12 @@ def read_word_list(item: str, languages: list[str], encoding: str) -> WordList:
             f"--word_list takes two of {', '.join(languages)} and a file, as in en-fr=words.tsv: got {item}."
         )
     path = Path(place).expanduser()
-    file = OpenFile(path, encoding)
-    table = Table(file.lines(), file.name)
+    return parse_word_list(OpenFile(path, encoding).lines(), pair, path)
+
+
+def parse_word_list(lines: Iterable[str], pair: tuple[str, str], path: Path) -> WordList:
+    """A row is a word and its translations, in more cells or joined by , ; / or |."""
+    table = Table(lines, str(path))
     delimiter = table.declared or _delimiter(table, path)
     entries: list[Entry] = []
     unnamed: list[str] = []

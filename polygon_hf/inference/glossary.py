@@ -1,12 +1,14 @@
 """The terms that must be used, or left alone, in each direction."""
 
 from collections.abc import Mapping, Sequence
+from itertools import permutations, tee
 from os import PathLike
 from pathlib import Path
 
-from polygon_hf.bootstrap.word_lists import read_word_list
+from polygon_hf.bootstrap.word_lists import parse_word_list
 from polygon_hf.errors import PolygonError
 from polygon_hf.inference.terms import Terms
+from polygon_hf.text.reading import OpenFile
 
 Lists = str | PathLike[str] | Sequence[str | PathLike[str]] | Mapping[str, str]
 
@@ -20,7 +22,7 @@ class Glossary:
 
     def __init__(self, lists: Lists, languages: list[str], encoding: str = "utf-8") -> None:
         self.languages, self.encoding = languages, encoding
-        self.undirected: list[str] = []
+        self.undirected: dict[Path, list[str]] = {}  # the lines of each such file, whose header may name languages
         self._given = list(lists.items()) if isinstance(lists, Mapping) else []
         self._directed: dict[tuple[str, str], list[tuple[str, str]]] = {}
         self._terms: dict[tuple[str | None, str], Terms] = {}
@@ -31,7 +33,7 @@ class Glossary:
                 self._add(str(item))
 
     def _add(self, item: str) -> None:
-        pairs = [f"{a}-{b}" for a in self.languages for b in self.languages if a != b]
+        pairs = {f"{a}-{b}": (a, b) for a, b in permutations(self.languages, 2)}
         prefix, _, path = item.partition("=")
         if not path or Path(item).expanduser().exists():
             prefix, path = "", item
@@ -40,11 +42,13 @@ class Glossary:
                 f"--glossary takes a file, or two of {', '.join(self.languages)} and a file: got {item}."
             )
         prefix = prefix or next((pair for pair in pairs if pair in Path(path).name.split(".")[:-1]), "")
-        listed = read_word_list(f"{prefix or pairs[0]}={path}", self.languages, self.encoding)
+        file = Path(path).expanduser()
+        lines, kept = tee(OpenFile(file, self.encoding).lines())
+        listed = parse_word_list(lines, pairs[prefix or next(iter(pairs))], file)
         if prefix:
             self._directed.setdefault((listed.first, listed.second), []).extend(listed.entries)
         else:
-            self.undirected.append(path)
+            self.undirected[file] = list(kept)
 
     def terms(self, source: str | None, target: str) -> Terms:
         if (source, target) not in self._terms:
@@ -54,6 +58,6 @@ class Glossary:
 
     def _entries(self, source: str, target: str) -> list[tuple[str, str]]:
         entries = self._given + self._directed.get((source, target), [])
-        for path in self.undirected:
-            entries += read_word_list(f"{source}-{target}={path}", self.languages, self.encoding).entries
+        for path, lines in self.undirected.items():
+            entries += parse_word_list(lines, (source, target), path).entries
         return entries + [(b, a) for a, b in self._directed.get((target, source), [])]
