@@ -43,7 +43,7 @@ class RoutedTrilingual(Objective):
         taught = block.take(block.teachers, dict.fromkeys(block.teachers, share))
         alone, paired = self._with_known_legs(taught, block)
         real = block.encode(alone)
-        samples = yield [Request(block.source(y, draw.third), self.proposal) for draw, y in real]
+        samples = yield [Request(block.source(y, draw.pivot), self.proposal) for draw, y in real]
         legs = [(draw, y, xs) for (draw, y), xs in zip(real, samples, strict=True)]
         sampled = [(draw, x.tokens) for draw, _, xs in legs for x in xs]
         zs = yield from self._second_legs(sampled + [(draw, x) for draw, _, x in paired], block)
@@ -51,7 +51,7 @@ class RoutedTrilingual(Objective):
         k, chosen = self.proposal.beams, [0] * len(legs)
         if k > 1 and legs:
             routes = [(draw, y, x) for draw, y, xs in legs for x in xs]
-            first = [(block.source(z, draw.third), x.tokens) for (draw, _, x), z in zip(routes, zs, strict=False)]
+            first = [(block.source(z, draw.pivot), x.tokens) for (draw, _, x), z in zip(routes, zs, strict=False)]
             second = [(block.source(x.tokens, draw.language), y) for draw, y, x in routes]
             x_given_z, y_given_x = torch.tensor(block.score(first + second)).view(2, -1, k)
             proposal = torch.tensor([x.score for _, _, x in routes]).view(-1, k)
